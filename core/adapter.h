@@ -1,0 +1,54 @@
+/*
+ * What liboptop offers to optop's own adapters beyond optop.h.  An adapter watches an engine from
+ * outside, so it has to guess where runs begin and to cope with spans that do not nest.  These
+ * functions are not installed, and may change with any release.
+ */
+#ifndef ADAPTER_H
+#define ADAPTER_H
+
+#include "core/optop.h"
+
+/* A span of this name is time between ops.  It lets [gaps] be split by node. */
+#define OPTOP_GAPS "[gaps]"
+
+enum optop_mode { OPTOP_OFF, OPTOP_ALWAYS, OPTOP_SAMPLING, OPTOP_STANDBY };
+
+enum optop_mode optop_mode(void);
+
+/* Turns recording on whatever the environment says.  Returns 0, or -1 if there is no segment. */
+int optop_start(void);
+
+/* Names the engine, and says what the adapter adds to the cost of each span. */
+void optop_engine(const char *name, uint32_t span_cost_ns);
+
+/* Says that spans measure the launching of GPU work, not the work. */
+void optop_host_time(void);
+
+/* The probe's clock. */
+uint64_t optop_now(void);
+
+/* Ends a span and leaves open those that began after it. */
+void optop_end_overlapped(optop_id id);
+
+/* Makes the innermost open span one of another op on its device. */
+void optop_rename(optop_id id);
+
+/* Drops the innermost open span as if it had never begun. */
+void optop_cancel(optop_id id);
+
+/* A span that is known in full, on optop_now()'s clock. */
+void optop_record_at(optop_id id, uint64_t start_ns, uint64_t duration_ns, uint64_t self_ns);
+
+/*
+ * Guessed runs.  They stop for good once the program begins a run of its own.
+ *
+ * optop_guess_hold() begins a run whose label is not known yet, and keeps its spans back.
+ * optop_guess_begin() labels the held run, or begins one.  optop_guess_release() gives up on the
+ * run; if it was held, its spans belong to none.  optop_guess_end() ends the run at end_ns.
+ */
+void optop_guess_hold(void);
+void optop_guess_begin(const char *label);
+void optop_guess_release(void);
+void optop_guess_end(uint64_t end_ns);
+
+#endif

@@ -1,0 +1,118 @@
+/* Run labels: which runs are recorded, and the record of those that have finished. */
+#include <string.h>
+
+#include "core/hash.h"
+#include "core/probe/probe.h"
+
+/* Automatic sampling aims at 1%, to stay under 2% although it only estimates the cost. */
+#define AUTO_BUDGET 100
+
+static unsigned
+add_label(const char *name, size_t size, uint64_t hash)
+{
+	struct seg_label *shared =
+	    segment_add(SEG_LABEL, sizeof(*shared) + size + 1, URGENCY_FOLDED);
+
+	if (shared == NULL) {
+		segment_note(SEG_NOTE, "the counters are full: runs of new labels are not timed");
+		return 0;
+	}
+	shared->number = ++probe.nlabels;
+	shared->counts.min_ns = UINT64_MAX;
+	memcpy(shared->name, name, size);
+	segment_publish(shared);
+	probe.labels[probe.nlabels].shared = shared;
+	probe.labels[probe.nlabels].hash = hash;
+	return probe.nlabels;
+}
+
+unsigned
+label_find(const char *name)
+{
+	size_t size = text_size(name);
+	uint64_t hash = hash_bytes(0, name, size);
+
+	for (unsigned i = 1; i <= probe.nlabels; i++)
+		if (probe.labels[i].hash == hash)
+			return i;
+	if (probe.nlabels < SEG_LABELS - 2)
+		return add_label(name, size, hash);
+	if (probe.nlabels == SEG_LABELS - 1)
+		return probe.nlabels;
+	segment_note(SEG_NOTE, "over 64 run labels: the rest count as the label (other)");
+	return add_label(OTHER, strlen(OTHER), 0);
+}
+
+bool
+label_due(unsigned number)
+{
+	const struct label *label = &probe.labels[number];
+
+	return label->shared == NULL || peek(&label->shared->begun) >= label->due;
+}
+
+static void
+keep(struct seg_record *record, const struct seg_run *run)
+{
+	struct seg_run *best = &record->kept[SEG_BEST], *slowest = &record->kept[SEG_SLOWEST];
+	bool first = record->recorded++ == 0;
+
+	record->recorded_ns += run->duration_ns;
+	record->kept[SEG_LAST] = *run;
+	if (first || run->duration_ns < best->duration_ns ||
+	    (run->duration_ns == best->duration_ns && run->run < best->run))
+		*best = *run;
+	/* Run 0 is a warm-up, and the slowest only while it is alone. */
+	if (first || SEG_RUN_INDEX(slowest->run) == 0 ||
+	    (SEG_RUN_INDEX(run->run) != 0 &&
+		(run->duration_ns > slowest->duration_ns ||
+		    (run->duration_ns == slowest->duration_ns && run->run < slowest->run))))
+		*slowest = *run;
+}
+
+/* Runs that overlap end in any order, and an extreme belongs to the first that had it. */
+static void
+settle_ties(struct seg_counts *counts, uint64_t ns, uint64_t index)
+{
+	if (ns == counts->min_ns && index < counts->min_index)
+		counts->min_index = index;
+	if (ns == counts->max_ns && index < counts->max_index)
+		counts->max_index = index;
+}
+
+void
+label_finish(const struct seg_run *run, uint64_t spans)
+{
+	struct label *label = &probe.labels[SEG_RUN_LABEL(run->run)];
+	struct seg_label *shared = label->shared;
+	uint64_t count = peek(&shared->counts.calls), index = SEG_RUN_INDEX(run->run);
+	uint64_t ns = run->duration_ns,
+		 cost_ns = spans * (config.span_cost_ns + config.adapter_cost_ns);
+	struct seg_record *record = &shared->records[(count + 1) % 2];
+	unsigned bucket = counts_add(&shared->counts, shared->buckets, ns, ns, run->run);
+
+	if (shared->buckets[bucket] == 0)
+		counts_carry(&shared->counts, bucket);
+	settle_ties(&shared->counts, ns, index);
+	*record = shared->records[count % 2];
+	if (count == 0 || run->start_ns < record->first_ns)
+		record->first_ns = run->start_ns;
+	record->end_ns = clock_now();
+	if (index != 0) {
+		record->log_count++;
+		record->log2_sum += log2_of(ns > 0 ? (double)ns : 1);
+	}
+	if (!(run->run & SEG_RUN_SKIPPED)) {
+		keep(record, run);
+		if (config.sample == SEG_SAMPLE_AUTO)
+			label->due = index + 1 +
+			    cost_ns * AUTO_BUDGET / (ns > 2 * cost_ns ? ns - cost_ns : ns / 2 + 1);
+	}
+	shared->history[count % SEG_HISTORY] = *run;
+	counts_publish(&shared->counts);
+
+	/* Pairs with the fence in read_snapshot(): no sheet is reused before its run is let go. */
+	atomic_thread_fence(memory_order_release);
+	for (int i = 0; i < SEG_KEPT; i++)
+		poke(&label->kept[i], record->kept[i].run);
+}

@@ -1,0 +1,276 @@
+/*
+ * liboptop's insides.  It is a guest in someone else's process: it never calls malloc, prints or
+ * exits, and whatever fails switches a part of it off.
+ */
+#ifndef PROBE_H
+#define PROBE_H
+
+#include <sys/types.h>
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+
+#define OPTOP_NO_INLINE
+#include "core/adapter.h"
+#include "core/segment.h"
+
+#define likely(x) __builtin_expect(!!(x), 1)
+#define unlikely(x) __builtin_expect(!!(x), 0)
+#define peek(p) atomic_load_explicit(p, memory_order_relaxed)
+#define poke(p, value) atomic_store_explicit(p, value, memory_order_relaxed)
+
+/* An id carries all that a span needs to know of its op: device, sum of its run, and index. */
+#define ID_INDEXES (1u << 17)
+#define ID_INDEX(id) ((id) % ID_INDEXES)
+#define ID_SUM(id) ((id) >> 17 & 7) /* A phase, or SEG_PHASES for what is not host op time. */
+#define ID_DEVICE(id) ((id) >> 20)
+
+#define MAX_DEPTH 256
+#define OTHER "(other)"
+
+/* A span that has begun. */
+struct frame {
+	uint64_t start_ns; /* 0 if it is not being recorded. */
+	uint64_t child_ns, alloc_bytes;
+	optop_id id;
+	bool suspect; /* Its end has probably been missed. */
+};
+
+/* A span that has ended. */
+struct span {
+	uint64_t start_ns, duration_ns, self_ns, alloc_bytes;
+	optop_id id;
+};
+
+/* Reasons for a thread to leave the fast path. */
+enum detour {
+	DETOUR_BUSY = 1,    /* Inside the probe: the caller is a signal handler. */
+	DETOUR_ALWAYS = 2,  /* On standby, or without a usable TSC. */
+	DETOUR_SKIPPED = 4, /* In a run that is not recorded. */
+	DETOUR_HELD = 8,    /* In a run that has no label yet. */
+	DETOUR_DEEP = 16    /* Nested beyond MAX_DEPTH. */
+};
+
+struct lane {
+	struct seg_lane *shared;
+	uint32_t *slots;	  /* Offsets, by ID_INDEX. */
+	uint64_t met[SEG_SHEETS]; /* When each sheet was taken, by thread.runs_met. */
+};
+
+struct thread {
+	/* What every span touches. */
+	struct frame *top;
+	volatile unsigned detour;
+	unsigned sheet;
+	const _Atomic uint64_t *run_source; /* own_run, or probe.only_run without one. */
+	uint64_t run;			    /* What `slots` and `sheet` are set up for. */
+	uint32_t *slots;
+	struct seg_thread *shared;
+	uint64_t ring_mask;
+	_Atomic uint64_t *sums; /* own_sums or helped_sums. */
+
+	/* The run that this thread began. */
+	_Atomic uint64_t own_run, own_sums[SEG_PHASES + 1];
+	uint64_t run_start_ns, run_head;
+	unsigned run_depth, last_label;
+	bool guessed;
+
+	/* The run that it last joined as a worker. */
+	_Atomic uint64_t helped_run, helped_sums[SEG_PHASES + 1];
+
+	struct span *held;
+	size_t nheld;
+	bool skip_held;
+
+	uint64_t runs_met, excess; /* Open spans beyond MAX_DEPTH. */
+	struct thread *next_vacant;
+	struct lane lanes[SEG_LABELS];
+	struct frame frames[1 + MAX_DEPTH]; /* frames[0] is no span. */
+};
+
+struct label {
+	struct seg_label *shared;
+	uint64_t hash, due; /* The index of the next run to record. */
+	unsigned successor; /* The label that came next last time. */
+	_Atomic uint64_t kept[SEG_KEPT];
+};
+
+/* All that belongs to one segment.  A forked child starts it afresh. */
+struct probe {
+	struct seg_header *_Atomic header;
+	_Atomic uint64_t only_run; /* The process's open run, if it has exactly one. */
+
+	_Alignas(64) uint64_t open_runs, open_xor;
+	_Atomic uint64_t helped_run; /* The latest run that a worker joined. */
+	struct label labels[SEG_LABELS];
+	unsigned nlabels;
+
+	struct thread *threads[SEG_THREADS], *vacant;
+	unsigned nthreads;
+	_Atomic unsigned nactive;
+
+	uint32_t size;
+	int fd;
+	ino_t inode;
+	_Atomic bool broken, watched, own_runs;
+	_Atomic uint64_t watch_expiry_ns;
+	uint64_t notes[64];
+	unsigned nnotes;
+};
+
+/* What lasts across fork. */
+struct config {
+	_Atomic enum { CONFIG_UNREAD, CONFIG_OFF, CONFIG_ON } state;
+	bool standby;
+	uint32_t warmup, sample;
+	uint64_t tick_ns; /* Nanoseconds in a TSC tick, times 2^32; 0 if the TSC is not used. */
+	uint32_t span_cost_ns, adapter_cost_ns;
+	unsigned generation; /* Of the segment. */
+	char filter[4096], launcher[96], engine[64];
+};
+
+/* What probe_enter() changed. */
+struct guard {
+	sigset_t signals;
+	int cancel, error;
+};
+
+#pragma GCC visibility push(hidden)
+
+extern struct probe probe;
+extern struct config config;
+extern pthread_mutex_t probe_mutex; /* Guards every field above that several threads write. */
+extern _Thread_local struct thread *thread_self;
+
+/* start.c */
+bool probe_on(void);
+/* Takes the mutex for rare work, safe from signals and cancellation.  Fails in a handler. */
+bool probe_enter(struct guard *guard);
+void probe_lock(struct guard *guard); /* For a caller that set DETOUR_BUSY itself. */
+void probe_leave(struct guard *guard);
+void *probe_map(size_t size); /* Zeroed private memory, or NULL. */
+
+/* clock.c */
+void clock_calibrate(void);
+uint64_t clock_read(clockid_t clock);
+
+/* segment.c; all but segment_lose() need the mutex. */
+enum urgency { URGENCY_PLAIN, URGENCY_FOLDED, URGENCY_LAST }; /* How much reserve it may use. */
+bool segment_open(void);
+void *segment_add(enum seg_type type, size_t size, enum urgency urgency); /* NULL when full. */
+uint32_t segment_publish(void *object);					  /* Its offset. */
+void segment_note(enum seg_type type, const char *text);
+void segment_forget(bool unmap);
+void segment_lose(enum seg_lost kind, uint64_t count);
+
+/* handover.c */
+void handover_send(int fd);
+void handover_fail(const char *reason);
+
+/* registry.c; all but text_size() need the mutex. */
+size_t text_size(const char *text);
+uint32_t registry_publish(optop_id id, enum urgency urgency); /* The op's offset, or 0. */
+optop_id registry_fold(optop_id id, enum urgency urgency);
+bool registry_knows(optop_id id);
+
+/* thread.c */
+struct thread *thread_enter(bool create); /* Sets DETOUR_BUSY.  NULL if it cannot record. */
+bool thread_lane(struct thread *t, unsigned label);
+void thread_meet(struct thread *t, uint64_t run);
+uint32_t thread_slot(struct thread *t, optop_id id);
+
+/* span.c */
+void span_commit(struct thread *t, const struct span *span);
+void counts_carry(struct seg_counts *counts, unsigned bucket);
+
+/* run.c */
+void run_abandon(struct thread *t);
+void run_flush_held(struct thread *t);
+
+/* label.c; all need the mutex. */
+unsigned label_find(const char *name); /* 0 if there is no room. */
+bool label_due(unsigned number);
+void label_finish(const struct seg_run *run, uint64_t spans);
+
+/* timeit.c */
+double log2_of(double x);
+
+#pragma GCC visibility pop
+
+static inline void *
+segment_at(uint32_t offset)
+{
+	return (char *)peek(&probe.header) + offset;
+}
+
+static inline uint32_t
+segment_offset(const void *object)
+{
+	return (uint32_t)((const char *)object - (const char *)peek(&probe.header));
+}
+
+static inline void
+thread_leave(struct thread *t)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+	t->detour &= ~(unsigned)DETOUR_BUSY;
+}
+
+static inline uint64_t
+clock_tsc(void)
+{
+#ifdef __x86_64__
+	return (uint64_t)((unsigned __int128)__builtin_ia32_rdtsc() * config.tick_ns >> 32);
+#else
+	return 0;
+#endif
+}
+
+static inline uint64_t
+clock_now(void)
+{
+	return config.tick_ns != 0 ? clock_tsc() : clock_read(CLOCK_MONOTONIC);
+}
+
+/*
+ * Counts one sample, all but the last step.  Returns the bucket, which the caller hands to
+ * counts_carry() if it has wrapped to zero, before counts_publish().
+ */
+static inline unsigned
+counts_add(struct seg_counts *c, uint32_t *buckets, uint64_t ns, uint64_t self_ns, uint64_t run)
+{
+	uint64_t half = peek(&c->calls) % 2;
+	const struct seg_sums *old = &c->sums[half];
+	unsigned __int128 squares = (unsigned __int128)old->squares_high << 64 | old->squares_low;
+	unsigned bucket = bucket_of(ns);
+
+	/* Pairs with the fence in counts_read(): whoever sees these stores sees the last count. */
+	atomic_thread_fence(memory_order_release);
+	squares += (unsigned __int128)ns * ns;
+	c->sums[half ^ 1] = (struct seg_sums){ old->total_ns + ns, old->self_ns + self_ns,
+		(uint64_t)squares, (uint64_t)(squares >> 64) };
+	if (unlikely(ns < c->min_ns)) {
+		c->min_ns = ns;
+		c->min_index = SEG_RUN_INDEX(run);
+		if (peek(&c->calls) == 0)
+			c->max_index = c->min_index;
+	}
+	if (unlikely(ns > c->max_ns)) {
+		c->max_ns = ns;
+		c->max_index = SEG_RUN_INDEX(run);
+	}
+	/* A reader that finds one sample too many in the buckets takes its value from `sums`. */
+	atomic_signal_fence(memory_order_release);
+	buckets[bucket]++;
+	return bucket;
+}
+
+static inline void
+counts_publish(struct seg_counts *c)
+{
+	/* Pairs with the acquire in counts_read(): whoever sees this count sees its sums. */
+	atomic_store_explicit(&c->calls, peek(&c->calls) + 1, memory_order_release);
+}
+
+#endif

@@ -1,0 +1,216 @@
+/* The probe's settings, its lock, and what becomes of both at fork. */
+#include <sys/mman.h>
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "core/probe/probe.h"
+
+struct probe probe;
+struct config config;
+pthread_mutex_t probe_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+void
+probe_lock(struct guard *guard)
+{
+	sigset_t all;
+
+	guard->error = errno;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &guard->signals);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel);
+	pthread_mutex_lock(&probe_mutex);
+}
+
+bool
+probe_enter(struct guard *guard)
+{
+	if (thread_self != NULL && thread_self->detour & DETOUR_BUSY)
+		return false;
+	probe_lock(guard);
+	return true;
+}
+
+void
+probe_leave(struct guard *guard)
+{
+	pthread_mutex_unlock(&probe_mutex);
+	pthread_setcancelstate(guard->cancel, NULL);
+	pthread_sigmask(SIG_SETMASK, &guard->signals, NULL);
+	errno = guard->error;
+}
+
+void *
+probe_map(size_t size)
+{
+	int error = errno;
+	void *p = mmap(
+	    NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	errno = error;
+	if (p == MAP_FAILED)
+		return NULL;
+	/* These tables are sparse: a huge page would make a few entries cost 2 MiB. */
+	madvise(p, size, MADV_NOHUGEPAGE);
+	errno = error;
+	return p;
+}
+
+/*
+ * The child keeps the registry, which is whole at every instant, so its ids stay good and fork
+ * never waits for the mutex.  It makes a segment of its own when it first records.
+ */
+static void
+after_fork(void)
+{
+	int error = errno;
+
+	pthread_mutex_init(&probe_mutex, NULL);
+	if (thread_self != NULL && thread_self->detour & DETOUR_BUSY) {
+		/* Forked from a signal handler, and about to return into a write. */
+		segment_forget(false);
+		poke(&config.state, CONFIG_OFF);
+		poke(&probe.broken, true);
+	} else {
+		segment_forget(true);
+		memset(&probe, 0, sizeof(probe));
+		config.generation++;
+	}
+	thread_self = NULL;
+	errno = error;
+}
+
+static const char *
+variable(const char *name)
+{
+	const char *value = secure_getenv(name);
+
+	return value != NULL ? value : "";
+}
+
+/* A count, or 0 with a complaint. */
+static uint32_t
+count_variable(const char *name, const char **bad)
+{
+	const char *text = variable(name);
+	size_t digits = strspn(text, "0123456789");
+
+	if (text[digits] == '\0' && digits < 10)
+		return (uint32_t)strtoul(text, NULL, 10);
+	*bad = name;
+	return 0;
+}
+
+static void
+switch_on(void)
+{
+	const char *bad = NULL;
+	char note[80];
+
+	config.warmup = count_variable("OPTOP_WARMUP", &bad);
+	if (strcasecmp(variable("OPTOP_SAMPLE"), "auto") == 0)
+		config.sample = SEG_SAMPLE_AUTO;
+	else
+		config.sample = count_variable("OPTOP_SAMPLE", &bad);
+	snprintf(config.filter, sizeof(config.filter), "%s", variable("OPTOP_FILTER"));
+	snprintf(config.launcher, sizeof(config.launcher), "%s", variable(SEG_LAUNCHER));
+	config.generation = 1;
+	if (pthread_atfork(NULL, NULL, after_fork) != 0)
+		return;
+	clock_calibrate();
+	/* Pairs with the acquire in probe_on(): whoever sees "on" sees the settings. */
+	atomic_store_explicit(&config.state, CONFIG_ON, memory_order_release);
+	if (bad != NULL) {
+		snprintf(note, sizeof(note), "%s is not a whole number, and was ignored", bad);
+		segment_note(SEG_NOTE, note);
+	}
+}
+
+static void
+read_environment(void)
+{
+	static const char *const yes[] = { "1", "on", "yes", "true", "standby" };
+	const char *value = variable("OPTOP");
+
+	config.standby = strcasecmp(value, "standby") == 0;
+	for (size_t i = 0; i < sizeof(yes) / sizeof(yes[0]); i++)
+		if (strcasecmp(value, yes[i]) == 0)
+			switch_on();
+	if (peek(&config.state) == CONFIG_UNREAD)
+		poke(&config.state, CONFIG_OFF);
+}
+
+bool
+probe_on(void)
+{
+	struct guard guard;
+
+	if (unlikely(peek(&config.state) == CONFIG_UNREAD) && probe_enter(&guard)) {
+		if (peek(&config.state) == CONFIG_UNREAD)
+			read_environment();
+		probe_leave(&guard);
+	}
+	return atomic_load_explicit(&config.state, memory_order_acquire) == CONFIG_ON;
+}
+
+enum optop_mode
+optop_mode(void)
+{
+	if (!probe_on())
+		return OPTOP_OFF;
+	return config.standby ? OPTOP_STANDBY : config.sample > 1 ? OPTOP_SAMPLING : OPTOP_ALWAYS;
+}
+
+int
+optop_start(void)
+{
+	struct guard guard;
+	bool open;
+
+	probe_on();
+	if (!probe_enter(&guard))
+		return -1;
+	if (peek(&config.state) != CONFIG_ON)
+		switch_on();
+	open = peek(&config.state) == CONFIG_ON && segment_open();
+	probe_leave(&guard);
+	return open ? 0 : -1;
+}
+
+void
+optop_note(const char *text)
+{
+	struct guard guard;
+
+	if (text != NULL && probe_on() && probe_enter(&guard)) {
+		segment_note(SEG_NOTE, text);
+		probe_leave(&guard);
+	}
+}
+
+/* Makes no segment: a launcher that merely imports an engine should not be listed. */
+void
+optop_engine(const char *name, uint32_t span_cost_ns)
+{
+	struct guard guard;
+
+	if (!probe_on() || !probe_enter(&guard))
+		return;
+	snprintf(config.engine, sizeof(config.engine), "%s", name);
+	config.adapter_cost_ns = span_cost_ns;
+	if (peek(&probe.header) != NULL) {
+		segment_note(SEG_ENGINE, config.engine);
+		poke(&peek(&probe.header)->span_cost_ns, config.span_cost_ns + span_cost_ns);
+	}
+	probe_leave(&guard);
+}
+
+void
+optop_host_time(void)
+{
+	if (optop_mode() != OPTOP_OFF && optop_start() == 0)
+		atomic_fetch_or(&peek(&probe.header)->flags, SEG_HOST_TIME);
+}

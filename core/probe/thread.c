@@ -1,0 +1,240 @@
+/* Each thread's part of the segment: its ring, its lanes and their sheets, and its slots. */
+#include <sys/prctl.h>
+
+#include <string.h>
+
+#include "core/probe/probe.h"
+
+_Thread_local struct thread *thread_self;
+
+static pthread_key_t exit_key;
+static bool have_exit_key;
+
+/* The thread has ended.  The next new one takes over its block, totals and all. */
+static void
+retire(void *unused)
+{
+	struct thread *t = thread_enter(false);
+	struct guard guard;
+
+	(void)unused;
+	if (t == NULL)
+		return;
+	run_abandon(t);
+	t->top = t->frames;
+	t->excess = 0;
+	t->detour &= ~(unsigned)DETOUR_DEEP;
+	probe_lock(&guard);
+	thread_self = NULL;
+	thread_leave(t);
+	t->next_vacant = probe.vacant;
+	probe.vacant = t;
+	probe.nactive--;
+	probe_leave(&guard);
+}
+
+/* A plug-in that was linked with liboptop.a may be unloaded before its threads end. */
+__attribute__((destructor)) static void
+unload(void)
+{
+	if (have_exit_key)
+		pthread_key_delete(exit_key);
+}
+
+/* The first threads' rings hold a whole training step.  A thousand of those would not fit. */
+static uint32_t
+ring_capacity(unsigned number)
+{
+	if (probe.size < SEG_SIZE / 8 || number >= 64)
+		return 512;
+	return number < 4 ? 16384 : 4096;
+}
+
+static struct thread *
+create(void)
+{
+	uint32_t capacity = ring_capacity(probe.nthreads);
+	size_t ring_size = capacity * sizeof(struct seg_span);
+	struct seg_thread *shared =
+	    segment_add(SEG_THREAD, sizeof(*shared) + ring_size, URGENCY_LAST);
+	struct thread *t;
+
+	if (shared == NULL || (t = probe_map(sizeof(*t))) == NULL)
+		return NULL;
+	shared->capacity = capacity;
+	shared->number = probe.nthreads;
+	prctl(PR_GET_NAME, shared->name);
+	memset(shared->ring, 0, ring_size); /* Takes the page faults now, outside any span. */
+	segment_publish(shared);
+
+	t->shared = shared;
+	t->ring_mask = capacity - 1;
+	t->top = t->frames;
+	t->run_source = &probe.only_run;
+	t->run = UINT64_MAX; /* No run's id, so the first span calls thread_meet(). */
+	t->detour = config.standby || config.tick_ns == 0 ? DETOUR_ALWAYS : 0;
+	return probe.threads[probe.nthreads++] = t;
+}
+
+static struct thread *
+adopt(void)
+{
+	struct thread *t = NULL;
+	struct guard guard;
+
+	if (!probe_on() || peek(&probe.broken) || peek(&probe.nactive) == SEG_THREADS)
+		return NULL;
+	probe_lock(&guard);
+	if (!have_exit_key)
+		have_exit_key = pthread_key_create(&exit_key, retire) == 0;
+	if (thread_self == NULL && segment_open()) {
+		if ((t = probe.vacant) != NULL)
+			probe.vacant = t->next_vacant;
+		else if (probe.nthreads < SEG_THREADS)
+			t = create();
+	}
+	if (t != NULL) {
+		probe.nactive++;
+		thread_self = t;
+		if (have_exit_key)
+			pthread_setspecific(exit_key, t);
+	}
+	probe_leave(&guard);
+	return thread_self;
+}
+
+struct thread *
+thread_enter(bool create)
+{
+	struct thread *t = thread_self;
+
+	if (t == NULL && create)
+		t = adopt();
+	if (t == NULL || t->detour & DETOUR_BUSY)
+		return NULL;
+	t->detour |= DETOUR_BUSY;
+	atomic_signal_fence(memory_order_seq_cst);
+	return t;
+}
+
+bool
+thread_lane(struct thread *t, unsigned label)
+{
+	struct lane *lane = &t->lanes[label];
+	struct guard guard;
+
+	if (lane->shared != NULL)
+		return true;
+	if (lane->slots == NULL && (lane->slots = probe_map(ID_INDEXES * sizeof(uint32_t))) == NULL)
+		return false;
+	probe_lock(&guard);
+	if ((lane->shared = segment_add(SEG_LANE, sizeof(*lane->shared), URGENCY_LAST)) != NULL) {
+		lane->shared->thread = segment_offset(t->shared);
+		lane->shared->label = label != 0 ? segment_offset(probe.labels[label].shared) : 0;
+		segment_publish(lane->shared);
+	}
+	probe_leave(&guard);
+	return lane->shared != NULL;
+}
+
+/* A run that the thread helped with may still be open, and become the best. */
+static bool
+must_keep(const struct thread *t, uint64_t run)
+{
+	for (int i = 0; run != 0 && i < SEG_KEPT; i++)
+		if (run == peek(&probe.labels[SEG_RUN_LABEL(run)].kept[i]))
+			return true;
+	return run != 0 && run == peek(&t->helped_run);
+}
+
+static unsigned
+take_sheet(struct thread *t, struct lane *lane, uint64_t run)
+{
+	unsigned oldest = SEG_SHEETS;
+
+	for (unsigned i = 0; i < SEG_SHEETS; i++) {
+		uint64_t held = peek(&lane->shared->sheets[i]);
+
+		if (held == run)
+			return i;
+		if ((oldest == SEG_SHEETS || lane->met[i] < lane->met[oldest]) &&
+		    !must_keep(t, held))
+			oldest = i;
+	}
+	/* Runs that end meanwhile can make all five look kept.  Then one is no longer. */
+	if (oldest == SEG_SHEETS)
+		return take_sheet(t, lane, run);
+	lane->met[oldest] = ++t->runs_met;
+	poke(&lane->shared->sheets[oldest], run);
+	/* Pairs with the fence in read_snapshot(): whoever sees a new cell sees the sheet change.
+	 */
+	atomic_thread_fence(memory_order_release);
+	return oldest;
+}
+
+void
+thread_meet(struct thread *t, uint64_t run)
+{
+	static uint32_t no_slots[ID_INDEXES];
+	struct lane *lane = &t->lanes[SEG_RUN_LABEL(run)];
+
+	t->run = run;
+	t->slots = no_slots;
+	t->sheet = 0;
+	t->sums = t->own_sums;
+	t->detour &= ~(unsigned)DETOUR_SKIPPED;
+	if (run & SEG_RUN_SKIPPED)
+		t->detour |= DETOUR_SKIPPED;
+	if (run & SEG_RUN_SKIPPED || !thread_lane(t, SEG_RUN_LABEL(run)))
+		return;
+	t->slots = lane->slots;
+	if (run == 0)
+		return;
+	if (run != peek(&t->own_run)) {
+		t->sums = t->helped_sums;
+		if (run != peek(&t->helped_run)) {
+			for (int i = 0; i < SEG_PHASES; i++)
+				poke(&t->helped_sums[i], 0);
+			/* Pairs with the acquire in add_helpers(), which must not see old sums. */
+			atomic_store_explicit(&t->helped_run, run, memory_order_release);
+			poke(&probe.helped_run, run);
+		}
+	}
+	t->sheet = take_sheet(t, lane, run);
+}
+
+static uint32_t
+add_slot(struct lane *lane, optop_id id, enum urgency urgency)
+{
+	uint32_t op, *known = &lane->slots[ID_INDEX(id)];
+	struct seg_slot *slot;
+
+	if (id == 0 || *known != 0 || (op = registry_publish(id, urgency)) == 0 ||
+	    (slot = segment_add(SEG_SLOT, sizeof(*slot), urgency)) == NULL)
+		return *known;
+	slot->op = op;
+	slot->lane = segment_offset(lane->shared);
+	slot->counts.min_ns = UINT64_MAX;
+	slot->buckets[BUCKETS - 1] = 0; /* Touches its last page. */
+	return *known = segment_publish(slot);
+}
+
+uint32_t
+thread_slot(struct thread *t, optop_id id)
+{
+	struct lane *lane = &t->lanes[SEG_RUN_LABEL(t->run)];
+	struct guard guard;
+	uint32_t slot = 0;
+
+	if (t->slots != lane->slots)
+		return 0;
+	probe_lock(&guard);
+	if (registry_knows(id) && (slot = add_slot(lane, id, URGENCY_PLAIN)) == 0) {
+		segment_note(SEG_NOTE, "the counters are full: new variants count as (other)");
+		for (enum urgency u = URGENCY_FOLDED; slot == 0 && u <= URGENCY_LAST; u++)
+			slot = add_slot(lane, registry_fold(id, u), u);
+		lane->slots[ID_INDEX(id)] = slot;
+	}
+	probe_leave(&guard);
+	return slot;
+}
