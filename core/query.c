@@ -1,0 +1,90 @@
+#include "core/filter.h"
+#include "core/query.h"
+
+#define NO_NAME "(none)"
+
+const char *const group_names[] = { "op", "node", "inputs", "category", "phase", "thread",
+	"process", NULL };
+
+uint64_t
+source_id(const struct source *s)
+{
+	return (uintptr_t)s;
+}
+
+bool
+query_has_source(const struct query *q, const struct source *s)
+{
+	return q->process == 0 || q->process == source_id(s);
+}
+
+bool
+query_has_label(const struct query *q, const char *label)
+{
+	return q->label == NULL || text_is(q->label, label != NULL ? label : NO_RUN_LABEL);
+}
+
+static const char *
+group_text(enum group group, const struct source *s, const struct key *key)
+{
+	const char *texts[GROUPS] = { key->name, key->node, key->inputs, key->category,
+		phase_names[key->phase], key->thread, s->name };
+
+	return texts[group] != NULL ? texts[group] : NO_NAME;
+}
+
+/* A path with slashes may have dots within its parts: /encoder/layer.0/MatMul. */
+static const char *
+separator(const char *node)
+{
+	return strchr(node, '/') != NULL ? "/" : ".";
+}
+
+static bool
+in_scope(const struct scope *scope, const struct source *s, const struct key *key)
+{
+	const char *text = group_text(scope->group, s, key);
+	size_t size;
+
+	if (scope->process != 0 && scope->process != source_id(s))
+		return false;
+	if (!scope->branch)
+		return text_is(text, scope->name);
+	size = strlen(scope->name);
+	return strncmp(text, scope->name, size) == 0 &&
+	    (text[size] == '\0' || text[size] == *separator(text));
+}
+
+bool
+query_selects(const struct query *q, const struct source *s, const struct key *key)
+{
+	for (size_t i = 0; i < q->nscopes; i++)
+		if (!in_scope(&q->scopes[i], s, key))
+			return false;
+	return q->filter == NULL || filter_match(q->filter, key->name, key->node, key->category);
+}
+
+struct scope
+query_row_of(
+    const struct query *q, struct profile *p, const struct source *s, const struct key *key)
+{
+	struct scope row = { .group = q->group, .name = group_text(q->group, s, key) };
+	const struct scope *parent = q->nscopes > 0 ? &q->scopes[q->nscopes - 1] : NULL;
+	size_t size;
+
+	if (q->group == GROUP_THREAD || q->group == GROUP_PROCESS)
+		row.process = source_id(s);
+	if (q->group == GROUP_OP && key->name != NULL)
+		return row;
+	size = strlen(row.name);
+	if (q->group == GROUP_NODE && q->tree) {
+		size_t end = parent != NULL && parent->branch ? strlen(parent->name) : 0;
+
+		/* A node that is the parent itself stays a leaf beside its children. */
+		row.branch = end < size;
+		if (row.branch)
+			size = end + 1 + strcspn(row.name + end + 1, separator(row.name));
+	}
+	row.name = text_intern(&p->texts, row.name, size);
+	return row;
+}

@@ -1,0 +1,417 @@
+#include <sys/param.h>
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/hash.h"
+#include "core/table.h"
+
+/* One variant's part in the window. */
+struct piece {
+	const struct source *source;
+	const struct key *key;
+	const struct stats *now, *then;
+	struct tally gain, whole;
+};
+
+struct device_time {
+	uint64_t self_ns, whole_ns;
+};
+
+struct builder {
+	struct table *table;
+	struct profile *profile;
+	const struct query *query;
+	const char *host, *gaps;	 /* Interned. */
+	VEC(struct device_time) devices; /* By the table's devices. */
+	struct map index;		 /* From a row's id to its place plus one. */
+	uint64_t host_whole_ns;		 /* Of the source in hand. */
+	uint64_t placed_gaps_ns;	 /* What is in rows by node already. */
+	uint64_t unfinished_ns, inside_ns, outside_ns;
+};
+
+static uint64_t
+or_zero(uint64_t n)
+{
+	return n != UNKNOWN ? n : 0;
+}
+
+static size_t
+device_index(struct builder *b, const char *device)
+{
+	struct table *t = b->table;
+
+	for (size_t i = 0; i < t->devices.n; i++)
+		if (t->devices.at[i] == device)
+			return i;
+	*PUSH(t->devices) = device;
+	(void)PUSH(b->devices);
+	return t->devices.n - 1;
+}
+
+static struct row *
+row_for(struct builder *b, struct scope scope, const char *device, enum row_kind kind)
+{
+	struct table *t = b->table;
+	uint64_t id =
+	    hash_mix(hash_mix(text_hash(scope.name), text_hash(device)), scope.process + kind);
+	uintptr_t *place = map_at(&b->index, id);
+
+	if (*place == 0) {
+		*PUSH(t->rows) = (struct row){ scope, scope.name, device, id, kind, .then_ns = NAN,
+			.change_ns = NAN, .noise_ns = NAN };
+		*place = t->rows.n;
+	}
+	return &t->rows.at[*place - 1];
+}
+
+static struct row *
+gaps_row(struct builder *b)
+{
+	return row_for(b, (struct scope){ .name = b->gaps }, b->host, ROW_GAPS);
+}
+
+static struct row *
+row_of(struct builder *b, const struct piece *piece, enum row_kind kind)
+{
+	struct scope scope = query_row_of(b->query, b->profile, piece->source, piece->key);
+	struct row *row = row_for(b, scope, piece->key->device, kind);
+	char title[512];
+
+	row->divisible |=
+	    scope.branch && piece->key->node != NULL && piece->key->node != scope.name;
+	if (scope.group == GROUP_THREAD && b->profile->sources.n > 1 && row->title == scope.name) {
+		snprintf(title, sizeof(title), "%s: %s", piece->source->name, scope.name);
+		row->title = text_of(&b->profile->texts, title);
+	}
+	return row;
+}
+
+static void
+add_gap_time(struct row *row, uint64_t ns)
+{
+	row->stats.self_ns += ns;
+	row->whole.self_ns += ns;
+}
+
+/* Time between ops is a part of [gaps], unless the table is narrowed or split by node. */
+static void
+add_gap(struct builder *b, const struct piece *piece)
+{
+	const struct query *q = b->query;
+
+	if (!q->pseudo || piece->whole.self_ns == 0 || (q->group != GROUP_NODE && q->nscopes == 0))
+		return;
+	add_gap_time(q->group == GROUP_NODE ? row_of(b, piece, ROW_PLAIN) : gaps_row(b),
+	    piece->whole.self_ns);
+	b->placed_gaps_ns += piece->whole.self_ns;
+}
+
+static void
+add_to_row(struct builder *b, const struct piece *piece)
+{
+	const struct query *q = b->query;
+	const struct key *key = piece->key;
+	bool fold = q->pseudo && q->group == GROUP_OP && q->nscopes == 0 && q->filter == NULL &&
+	    key->phase == PHASE_DATA;
+	struct row *row = row_of(b, piece, fold ? ROW_DATA : ROW_PLAIN);
+	double variance = (double)stats_variance_since(piece->now, piece->then);
+	double own = (double)piece->gain.self_ns / (double)MAX(piece->gain.total_ns, 1);
+
+	(q->brief ? stats_add_sums : stats_add)(&row->stats, piece->now, piece->then);
+	tally_add(&row->whole, piece->whole);
+	row->phase_ns[key->phase] = plus(row->phase_ns[key->phase], piece->gain.self_ns);
+	if (!isnan(variance))
+		row->variance += variance * own * own * (double)piece->gain.calls;
+	if (key->inputs != NULL && !text_is(key->inputs, OTHER_NAME))
+		*PUSH(b->table->shapes) = (struct shape){ row->id,
+			text_is(key->inputs, VARIED_NAME) ? 0 : text_hash(key->inputs) };
+}
+
+static void
+add_piece(struct builder *b, const struct piece *piece)
+{
+	const struct query *q = b->query;
+	const struct key *key = piece->key;
+	bool shown = q->device == NULL || text_is(q->device, key->device);
+	size_t index;
+
+	if (piece->gain.calls == 0 && piece->gain.total_ns == 0 && piece->whole.calls == 0)
+		return;
+	b->table->spans += or_zero(piece->gain.calls);
+	if (key->name != b->gaps && shown && piece->source->series.n > 0)
+		*(key->label != NULL ? &b->inside_ns : &b->outside_ns) +=
+		    or_zero(piece->gain.self_ns);
+	if (!query_has_label(q, key->label))
+		return;
+	if (key->name == b->gaps) {
+		if (shown && query_selects(q, piece->source, key))
+			add_gap(b, piece);
+		return;
+	}
+	index = device_index(b, key->device);
+	b->devices.at[index].self_ns += or_zero(piece->gain.self_ns);
+	b->devices.at[index].whole_ns += or_zero(piece->whole.self_ns);
+	if (key->device == b->host)
+		b->host_whole_ns += or_zero(piece->whole.self_ns);
+	if (!shown)
+		return;
+	if (q->device != NULL || key->device == b->host)
+		b->table->phase_ns[key->phase] += or_zero(piece->gain.self_ns);
+	if (query_selects(q, piece->source, key))
+		add_to_row(b, piece);
+}
+
+static struct tally
+finished_part(const struct counts *c)
+{
+	struct tally tally = stats_tally(&c->stats);
+
+	tally_add(&tally, c->earlier);
+	return tally_less(tally, c->unfinished);
+}
+
+static void
+add_source(struct builder *b, const struct source *s, struct range range)
+{
+	uint64_t run_ns = 0;
+
+	b->host_whole_ns = 0;
+	for (size_t i = 0; i < s->variants.n; i++) {
+		const struct variant *v = &s->variants.at[i];
+		const struct counts *now =
+		    range.to == MARK_NONE ? &v->counts : source_counts_at(s, i, range.to);
+		const struct counts *then = source_counts_at(s, i, range.from);
+		struct piece piece = { s, &v->key, &now->stats, &then->stats,
+			tally_less(stats_tally(&now->stats), stats_tally(&then->stats)), { 0 } };
+
+		if (v->key.label != NULL)
+			piece.whole = tally_less(finished_part(now), finished_part(then));
+		if (query_has_label(b->query, v->key.label))
+			b->unfinished_ns += now->unfinished.self_ns;
+		add_piece(b, &piece);
+	}
+	EACH(series, s->series)
+		if (query_has_label(b->query, series->label))
+			run_ns += less(window_runs_until(s, series, range)->recorded_ns,
+			    source_runs_at(s, series, range.from)->recorded_ns);
+	b->table->gaps_ns += less(run_ns, b->host_whole_ns);
+}
+
+static void
+add_run(struct builder *b, struct kept_run kept)
+{
+	struct table *t = b->table;
+
+	if (kept.breakdown == NULL)
+		return;
+	t->source = kept.source;
+	t->run = &kept.breakdown->run;
+	EACH(part, kept.breakdown->parts) {
+		struct stats stats = stats_of_tally(part->tally);
+
+		add_piece(b,
+		    &(struct piece){ kept.source, &kept.source->variants.at[part->variant].key,
+			&stats, NULL, part->tally, part->tally });
+	}
+	t->gaps_ns = less(t->run->duration_ns, b->host_whole_ns);
+}
+
+void
+row_add(struct row *sum, const struct row *row)
+{
+	struct tally tally = stats_tally(&sum->stats);
+	uint64_t alloc_bytes = sum->stats.alloc_bytes + row->stats.alloc_bytes;
+	bool has_alloc = sum->stats.has_alloc || row->stats.has_alloc;
+
+	tally_add(&tally, stats_tally(&row->stats));
+	sum->stats = stats_of_tally(tally);
+	sum->stats.alloc_bytes = alloc_bytes;
+	sum->stats.has_alloc = has_alloc;
+	tally_add(&sum->whole, row->whole);
+	for (int i = 0; i < PHASES; i++)
+		sum->phase_ns[i] = plus(sum->phase_ns[i], row->phase_ns[i]);
+	sum->weight_ns += row->weight_ns;
+	sum->share += row->share;
+	sum->variance += row->variance;
+	sum->then_ns += row->then_ns;
+	sum->change_ns += row->change_ns;
+	sum->noise_ns = hypot(sum->noise_ns, row->noise_ns);
+}
+
+/*
+ * Replaces a device's data rows by one.  If one op, such as a loader, encloses the others, its
+ * calls and their spread stand for the whole.
+ */
+static void
+fold_data(struct builder *b, const char *device)
+{
+	struct table *t = b->table;
+	struct row sum = { .stats = { 0 } }, *data;
+	struct row outer = sum;
+	size_t kept = 0, n = t->rows.n;
+
+	for (struct row *row = t->rows.at; n > 0 && row < t->rows.at + n; row++) {
+		if (row->kind != ROW_DATA || row->device != device) {
+			t->rows.at[kept++] = *row;
+			continue;
+		}
+		row_add(&sum, row);
+		if (row->stats.total_ns < outer.stats.total_ns) {
+			stats_free(&row->stats);
+		} else {
+			stats_free(&outer.stats);
+			outer = *row;
+		}
+	}
+	if ((t->rows.n = kept) == n)
+		return;
+	if ((double)outer.stats.total_ns >= 0.99 * (double)sum.stats.self_ns) {
+		outer.stats.self_ns = sum.stats.self_ns;
+		outer.stats.alloc_bytes = sum.stats.alloc_bytes;
+		sum.stats = outer.stats;
+		sum.whole.calls = outer.whole.calls;
+	} else {
+		sum.stats.total_ns = UNKNOWN;
+		stats_free(&outer.stats);
+	}
+	*(data = PUSH(t->rows)) = sum;
+	data->scope = (struct scope){ .group = GROUP_PHASE, .name = phase_names[PHASE_DATA] };
+	data->title = DATA_NAME;
+	data->device = device;
+	data->id = hash_mix(ROW_DATA, text_hash(device));
+	data->kind = ROW_DATA;
+	data->then_ns = data->change_ns = data->noise_ns = NAN;
+}
+
+static void
+add_pseudo_rows(struct builder *b)
+{
+	const struct query *q = b->query;
+	struct table *t = b->table;
+	bool opened = q->nscopes == 1 && q->scopes[0].group == GROUP_OP &&
+	    text_is(q->scopes[0].name, GAPS_NAME);
+
+	if (t->gaps_ns > b->placed_gaps_ns && (q->nscopes == 0 || opened) && q->filter == NULL)
+		add_gap_time(gaps_row(b), t->gaps_ns - b->placed_gaps_ns);
+	EACH(device, t->devices)
+		fold_data(b, *device);
+	EACH(row, t->rows)
+		if (row->stats.calls == 0 && row->whole.calls == 0) {
+			row->stats =
+			    stats_of_tally((struct tally){ UNKNOWN, UNKNOWN, row->stats.self_ns });
+			row->whole.calls = UNKNOWN;
+		}
+}
+
+static void
+choose_unit(struct table *t)
+{
+	t->run_ns = t->run != NULL ? (double)t->run->duration_ns : runs_recorded_mean(&t->runs);
+	t->per = PER_WHOLE;
+	t->units = 1;
+	if (!isnan(t->run_ns)) {
+		t->per = PER_RUN;
+		t->units = t->run != NULL ? 1 : (double)t->runs.counts.recorded;
+	} else if (t->elapsed_ns != UNKNOWN && t->elapsed_ns > 0) {
+		t->per = PER_SECOND;
+		t->units = (double)t->elapsed_ns / 1e9;
+	}
+}
+
+/*
+ * A window of a few slow runs cuts them at different places each time, so its shares go by whole
+ * runs.  A run that is long overdue does count: what holds it up is what the user came to see.
+ */
+static void
+weigh_rows(struct builder *b)
+{
+	struct table *t = b->table;
+	bool whole = t->per == PER_RUN && b->query->window == WINDOW_RECENT &&
+	    b->query->label != NULL &&
+	    (double)b->unfinished_ns <= MAX(1e9, 1.5 * t->run_ns) * (double)b->profile->sources.n;
+
+	EACH(row, t->rows) {
+		size_t index = device_index(b, row->device);
+		uint64_t all_ns =
+		    whole ? b->devices.at[index].whole_ns : b->devices.at[index].self_ns;
+
+		all_ns += row->device == b->host ? t->gaps_ns : 0;
+		row->weight_ns = or_zero(whole ? row->whole.self_ns : row->stats.self_ns);
+		row->share = all_ns > 0 && row->stats.self_ns != UNKNOWN ?
+		    100 * (double)row->weight_ns / (double)all_ns :
+		    NAN;
+	}
+}
+
+static int
+row_order(const void *a, const void *b)
+{
+	const struct row *x = a, *y = b;
+	int order = ORDER(y->weight_ns, x->weight_ns);
+
+	if (order == 0)
+		order = text_order(x->title, y->title);
+	return order != 0 ? order : text_order(x->device, y->device);
+}
+
+void
+table_build(struct table *t, struct profile *p, const struct query *q)
+{
+	struct builder b = { t, p, q, text_of(&p->texts, HOST_DEVICE),
+		text_of(&p->texts, GAPS_NAME), .devices = { 0 } };
+	struct range range = window_range(p, q->window);
+	enum kept kept = window_kept(q->window);
+
+	*t = (struct table){ .query = *q, .elapsed_ns = window_elapsed_ns(p, range) };
+	runs_build(&t->runs, p, q);
+	if (kept != KEPT_RUNS)
+		add_run(&b, t->runs.kept[kept]);
+	else
+		EACH(s, p->sources)
+			if (query_has_source(q, *s))
+				add_source(&b, *s, range);
+	if (q->device != NULL && !text_is(q->device, HOST_DEVICE))
+		t->gaps_ns = 0;
+	if (q->pseudo)
+		add_pseudo_rows(&b);
+	choose_unit(t);
+	weigh_rows(&b);
+	t->outside_share = 100 * (double)b.outside_ns / (double)MAX(b.inside_ns + b.outside_ns, 1);
+	SORT(t->rows, row_order);
+	map_free(&b.index);
+	free(b.devices.at);
+}
+
+void
+table_free(struct table *t)
+{
+	EACH(row, t->rows)
+		stats_free(&row->stats);
+	free(t->rows.at);
+	free(t->shapes.at);
+	free(t->devices.at);
+	runs_free(&t->runs);
+	*t = (struct table){ 0 };
+}
+
+static double
+per_unit(const struct table *t, uint64_t in_runs, uint64_t in_all)
+{
+	uint64_t n = t->per == PER_RUN ? in_runs : in_all;
+
+	return n != UNKNOWN ? (double)n / t->units : NAN;
+}
+
+double
+row_unit_ns(const struct table *t, const struct row *row)
+{
+	return per_unit(t, row->whole.self_ns, row->stats.self_ns);
+}
+
+double
+row_unit_calls(const struct table *t, const struct row *row)
+{
+	return per_unit(t, row->whole.calls, row->stats.calls);
+}
