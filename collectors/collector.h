@@ -1,0 +1,48 @@
+/* A collector fills a profile from somewhere.  It never prints, blocks or exits. */
+#ifndef COLLECTOR_H
+#define COLLECTOR_H
+
+#include <sys/types.h>
+
+#include "core/profile.h"
+
+/* What the user asked to see.  With no files, pids or command, it is all their processes. */
+struct target {
+	VEC(const char *) files;
+	VEC(pid_t) pids;
+	char **command;
+
+	const char *warmup, *sample; /* As for the environment, or NULL. */
+	bool standby;
+
+	enum {
+		OUTPUT_AS_IS,
+		OUTPUT_TO_STDERR,
+		OUTPUT_TO_LOG,	  /* In a session of its own, so that it outlives us. */
+		OUTPUT_TO_SCRATCH /* Likewise, but it and its log go when we do. */
+	} output;
+	bool patient;	   /* Wait for processes that have recorded nothing yet. */
+	bool follow_spans; /* Samples add new spans, instead of replacing them with the latest. */
+};
+
+struct status {
+	bool ended;	 /* Nothing more will come. */
+	bool live;	 /* Figures change as time passes. */
+	double progress; /* Of loading, 0 to 1; negative if that is not what is going on. */
+	pid_t child;	 /* The started command, while it runs. */
+	int exit_status; /* The command's, as a shell gives it; -1 until it has one. */
+	const char *log; /* The file that has the program's output, or NULL. */
+};
+
+struct collector {
+	void *(*open)(const struct target *, struct profile *, struct status *, struct error *);
+	int (*fd)(void *);		     /* For poll(2); -1 if there is none. */
+	int (*pump)(void *, struct error *); /* A little work, when that descriptor is readable. */
+	int (*sample)(void *, bool spans, struct error *); /* Updates the profile and the status. */
+	void (*stop)(void *, int signal); /* Signals the started command, or cuts a load short. */
+	void (*close)(void *);
+};
+
+extern const struct collector files_collector, live_collector;
+
+#endif

@@ -1,0 +1,44 @@
+/* Finding instrumented processes through /proc. */
+#ifndef PROC_H
+#define PROC_H
+
+#include <sys/types.h>
+
+#include "core/base.h"
+
+struct process {
+	pid_t pid, parent;
+};
+
+struct processes {
+	VEC(struct process) all; /* By pid. */
+};
+
+struct found {
+	VEC(struct segment_path {
+		pid_t pid;
+		ino_t inode;
+		char path[64];
+	})
+	segments;
+};
+
+/* Every process that has not ended.  Free all.at. */
+void proc_list(struct processes *list);
+
+/* Whether `pid` is `ancestor` or descends from it. */
+bool proc_descends(const struct processes *list, pid_t pid, pid_t ancestor);
+
+/* Adds a process's segments.  Returns 0, or -1 with errno if its descriptors cannot be read. */
+int proc_find_segments(pid_t pid, struct found *found);
+
+/* Whether a line of the process's memory map has both texts. */
+bool proc_maps(pid_t pid, const char *text, const char *more);
+
+/* Whether the process started with this variable set to something other than 0. */
+bool proc_has_variable(pid_t pid, const char *name);
+
+/* The regular file that has the process's standard output, or NULL.  Free it. */
+char *proc_output(pid_t pid);
+
+#endif

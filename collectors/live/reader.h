@@ -1,0 +1,89 @@
+/* Reads one segment into one source.  Nothing in a segment is trusted: it may change at any time.
+ */
+#ifndef READER_H
+#define READER_H
+
+#include <sys/types.h>
+
+#include "core/profile.h"
+#include "core/segment.h"
+
+/* Our copies of what the segment's objects said when we first met them. */
+struct seen_op {
+	struct key key;
+	enum seg_fold fold;
+};
+
+struct seen_thread {
+	const struct seg_thread *shared;
+	const char *name;
+	uint32_t capacity;
+	uint64_t followed; /* Spans handed on so far. */
+};
+
+/* Its index is that of its series. */
+struct seen_label {
+	const struct seg_label *shared;
+	VEC(size_t) lanes;
+	VEC(uint64_t) open; /* These runs, and those from `begun` on, were not counted yet. */
+	uint64_t begun;
+};
+
+struct seen_lane {
+	const struct seg_lane *shared;
+	size_t thread, label; /* The label is SIZE_MAX outside runs. */
+	VEC(size_t) slots;
+};
+
+/* Its index is that of its variant. */
+struct seen_slot {
+	const struct seg_slot *shared;
+	size_t label;
+	enum seg_fold fold;
+};
+
+struct reader {
+	struct profile *profile;
+	struct source *source;
+	const struct seg_header *header;
+	uint32_t size, walked;
+	int fd;
+	ino_t inode;
+	bool damaged;
+
+	struct map objects; /* From an offset to a type and an index. */
+	VEC(struct seen_op) ops;
+	VEC(struct seen_thread) threads;
+	VEC(struct seen_label) labels;
+	VEC(struct seen_lane) lanes;
+	VEC(struct seen_slot) slots;
+};
+
+/* attach.c */
+
+/*
+ * Takes over a descriptor and adds a source to the profile.  `pid` is a guess, for when the
+ * engine holds no lock.  On failure errno is EAGAIN if the segment may just not be ready yet.
+ */
+int reader_open(struct reader *r, int fd, pid_t pid, struct profile *p, struct error *err);
+
+/* The same for any memory, such as a fuzzer's. */
+int reader_open_memory(struct reader *r, const void *memory, size_t size, pid_t pid,
+    struct profile *p, struct error *err);
+
+/* Tells the engine that a viewer is watching, until the reader closes or we die. */
+void reader_watch(const struct reader *r);
+bool reader_alive(const struct reader *r);
+void reader_close(struct reader *r);
+
+/* walk.c */
+void reader_walk(struct reader *r);
+size_t reader_find(const struct reader *r, uint32_t offset, enum seg_type type); /* Or SIZE_MAX. */
+
+/* sample.c */
+void reader_sample(struct reader *r);
+
+/* rings.c */
+void reader_spans(struct reader *r, bool follow);
+
+#endif
