@@ -1,0 +1,118 @@
+# Everything is built under $(B), which is laid out as the installed tree is.
+
+VERSION = 0.1.0
+PREFIX ?= /usr/local
+B ?= build
+
+CFLAGS ?= -O2 -g
+OBJCOPY ?= objcopy
+PKG_CONFIG ?= pkg-config
+
+PACKAGES = ncursesw libbsd libcjson zlib
+FLAGS = -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. -Wall -Wextra $(WERROR) $(SANITIZE)
+VIEWER_FLAGS := $(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
+VIEWER_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lm
+# With descriptors, a library that is loaded late cannot run out of thread-local space.
+TLS_FLAGS := $(shell $(CC) -mtls-dialect=gnu2 -fsyntax-only -xc /dev/null 2>/dev/null && echo -mtls-dialect=gnu2)
+GUEST_FLAGS = -fPIC -pthread -fno-semantic-interposition -fexceptions $(TLS_FLAGS)
+LINK = $(CC) $(SANITIZE) $(CFLAGS) $(LDFLAGS) -o $@
+
+PROBE = $(wildcard core/probe/*.c) core/filter.c
+CORE = $(wildcard core/*.c collectors/*.c collectors/live/*.c collectors/files/*.c)
+TUI = $(filter-out tui/main.c,$(wildcard tui/*.c))
+PYTHON_FILES = $(shell cd collectors/engines/python && find . -name '*.py' -o -name py.typed)
+
+viewer = $(patsubst %.c,$(B)/obj/viewer/%.o,$1)
+guest = $(patsubst %.c,$(B)/obj/guest/%.o,$1)
+
+LIBRARY = $(B)/lib/liboptop.so
+ADAPTERS = $(patsubst %,$(B)/lib/optop/liboptop-%.so,torch)
+COPIES = $(B)/include/optop.h \
+	$(patsubst %,$(B)/share/optop/%,$(wildcard themes/*.json)) \
+	$(patsubst ./%,$(B)/lib/optop/python/%,$(PYTHON_FILES)) \
+	$(foreach page,$(wildcard man/*.[1-9]),$(B)/share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page))) \
+	$(B)/share/bash-completion/completions/optop $(B)/share/zsh/site-functions/_optop \
+	$(B)/share/fish/vendor_completions.d/optop.fish
+PRODUCTS = $(B)/bin/optop $(LIBRARY).1 $(B)/lib/liboptop.a $(B)/lib/pkgconfig/optop.pc \
+	$(B)/lib/optop/demo $(ADAPTERS) $(COPIES)
+
+.PHONY: all demo install uninstall clean have-packages
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+
+all: $(PRODUCTS) $(LIBRARY)
+
+have-packages:
+	@tests/packages.sh check build
+
+demo:
+	@tests/packages.sh install build
+	@$(MAKE) -s -j$(shell nproc) all
+	$(B)/bin/optop demo
+
+$(B)/obj/viewer/%.o: %.c | have-packages
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(VIEWER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(B)/obj/guest/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(GUEST_FLAGS) -Icore $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(B)/bin/optop: $(call viewer,tui/main.c $(TUI) $(CORE))
+	@mkdir -p $(@D)
+	$(LINK) $^ -Wl,--as-needed $(VIEWER_LIBS)
+
+# It is never unloaded: threads that outlive dlclose() still run its destructor.
+$(LIBRARY).1: $(call guest,$(PROBE)) core/probe/liboptop.map
+	@mkdir -p $(@D)
+	$(LINK) -shared -pthread -Wl,-soname,liboptop.so.1,-z,nodelete,-z,now,-Bsymbolic-functions \
+		-Wl,--version-script=core/probe/liboptop.map $(filter %.o,$^)
+
+$(LIBRARY): $(LIBRARY).1
+	ln -sf liboptop.so.1 $@
+
+# One object, so that only optop_* can clash with a program's own names.
+$(B)/lib/liboptop.a: $(call guest,$(PROBE))
+	@mkdir -p $(@D)
+	$(CC) -r -nostdlib -o $(B)/obj/liboptop.o $^
+	$(OBJCOPY) --wildcard --keep-global-symbol='optop_*' --keep-global-symbol='DW.ref.*' $(B)/obj/liboptop.o
+	$(RM) $@ && $(AR) rcs $@ $(B)/obj/liboptop.o
+
+$(B)/lib/optop/demo: $(call guest,collectors/demo/demo.c) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) $< -L$(B)/lib -loptop -lm -Wl,-rpath,'$$ORIGIN/..'
+
+# An adapter is one file or one folder.
+$(B)/lib/optop/liboptop-%.so: $$(call guest,$$(wildcard collectors/engines/$$*.c collectors/engines/$$*/*.c)) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -shared -pthread $(filter %.o,$^) -L$(B)/lib -loptop -ldl -Wl,-z,nodelete,-rpath,'$$ORIGIN/..'
+
+$(B)/lib/pkgconfig/optop.pc: core/probe/optop.pc.in
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+COPY = @install -D -m 644 $< $@
+$(B)/include/%: core/% ; $(COPY)
+$(B)/share/optop/%: % ; $(COPY)
+$(B)/lib/optop/python/%: collectors/engines/python/% ; $(COPY)
+$(B)/share/man/%: man/$$(notdir $$*) ; $(COPY)
+$(B)/share/bash-completion/completions/optop: tui/completions/optop.bash ; $(COPY)
+$(B)/share/zsh/site-functions/_optop: tui/completions/optop.zsh ; $(COPY)
+$(B)/share/fish/vendor_completions.d/optop.fish: tui/completions/optop.fish ; $(COPY)
+
+install: all
+	@for file in $(PRODUCTS:$(B)/%=%); do \
+		case $$file in bin/* | */demo) mode=755 ;; *) mode=644 ;; esac; \
+		install -D -m $$mode $(B)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; \
+	done
+	ln -sf liboptop.so.1 "$(DESTDIR)$(PREFIX)/lib/liboptop.so"
+
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && $(RM) -r $(PRODUCTS:$(B)/%=%) lib/liboptop.so lib/optop share/optop
+
+clean:
+	$(RM) -r $(B)
+
+include tests/tests.mk
+-include $(shell find $(B)/obj -name '*.d' 2>/dev/null)

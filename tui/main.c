@@ -1,0 +1,128 @@
+/* optop: top for the operators inside a compute engine. */
+#include <langinfo.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "collectors/home.h"
+#include "collectors/live/census.h"
+#include "collectors/live/launch.h"
+#include "tui/dashboard.h"
+#include "tui/output.h"
+#include "tui/report.h"
+#include "tui/terminal.h"
+
+#define DEMO_REPORT_SECONDS 3
+
+static int
+run_list(struct options *o, struct error *err)
+{
+	struct census census;
+	struct report report;
+	struct output out;
+	struct grid grid;
+
+	if (report_init(&report, o, err) == -1 || output_open(&out, o->output, err) == -1)
+		return -1;
+	census_take(&census, false);
+	grid = grid_of_census(&census);
+	if (report.format == FORMAT_CSV)
+		print_csv(out.file, &grid, 0, true);
+	else if (report.format == FORMAT_JSON)
+		print_json_rows(&(struct json){ out.file, 2, 0, false }, NULL, &grid);
+	else if (report.format == FORMAT_MD)
+		print_markdown(out.file, &grid, 0, true);
+	else if (grid.nrows > 0)
+		print_text(out.file, &grid, 0, true, o->ascii);
+	else
+		fputs(
+		    "no instrumented process is running: start one with `optop -- CMD` or `optop exec -- CMD`\n",
+		    stderr);
+	EACH(note, census.profile.notes)
+		print_line(stderr, "note: %s", *note);
+	census_free(&census);
+	return output_commit(&out, NULL, 0, err);
+}
+
+/* Asking for a format, a table or repeats is asking for a report, unless it goes to a file. */
+static bool
+wants_screen(const struct options *o)
+{
+	return isatty(STDOUT_FILENO) && terminal_usable() && o->every == 0 &&
+	    (o->output != NULL || (o->format == UNSET && o->table == UNSET));
+}
+
+static int
+run_watch(struct options *o, struct error *err)
+{
+	return wants_screen(o) ? dashboard_run(o, err) : batch_run(o, err);
+}
+
+static int
+run_demo(struct options *o, struct error *err)
+{
+	char *command[] = { home_installed("lib/optop/demo"), NULL };
+	int result;
+
+	o->target.command = command;
+	o->target.output = OUTPUT_TO_SCRATCH;
+	if (!wants_screen(o) && o->duration == 0 && o->every == 0)
+		o->duration = DEMO_REPORT_SECONDS;
+	result = run_watch(o, err);
+	o->target.command = NULL;
+	free(command[0]);
+	return result;
+}
+
+static int
+run_exec(struct options *o, struct error *err)
+{
+	return launch_exec(&o->target, err);
+}
+
+/* By enum command.  Each returns the exit status, or -1. */
+static int (*const commands[])(
+    struct options *, struct error *) = { run_watch, run_demo, batch_run, run_exec, run_list };
+
+/* Widths always go by UTF-8.  Numbers stay in the C locale, as files need.  Says if the user's is
+ * UTF-8. */
+static bool
+set_locale(void)
+{
+	bool utf8 = setlocale(LC_CTYPE, "") != NULL && text_is(nl_langinfo(CODESET), "UTF-8");
+
+	if (!utf8)
+		setlocale(LC_CTYPE, "C.UTF-8");
+	return utf8;
+}
+
+int
+main(int argc, char *argv[])
+{
+	struct options options;
+	struct error err = { "", 0 };
+	bool utf8 = set_locale();
+	int status;
+
+	if (argc == 0)
+		return 2;
+	if (argc == 4 && text_is(argv[1], "--complete")) {
+		options_complete(argv[2], argv[3]);
+		return 0;
+	}
+	status = options_parse(&options, argv, &err);
+	if (status == 0 && options.help) {
+		options_help(stdout);
+	} else if (status == 0 && options.version) {
+		puts("optop " VERSION);
+	} else if (status == 0) {
+		options.ascii |= !utf8 && isatty(STDOUT_FILENO);
+		status = commands[options.command](&options, &err);
+	}
+	if (status == -1) {
+		print_line(stderr, "optop: %s", err.text);
+		status = err.status != 0 ? err.status : 2;
+	}
+	options_free(&options);
+	return status;
+}

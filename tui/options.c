@@ -1,0 +1,233 @@
+#include <bsd/stdlib.h>
+#include <limits.h>
+
+#include "tui/options.h"
+#include "tui/report.h"
+
+#define AT(field) offsetof(struct options, field)
+
+const char *const command_names[] = { "demo", "report", "exec", "list", NULL };
+
+static const char *const table_names[] = { "ops", "runs", "history", "calls", NULL };
+
+/* clang-format off */
+const struct option_spec option_specs[] = {
+	{ "pid",      'p', OPTION_PIDS,    0,                  "PID",    "attach to these", NULL },
+	{ "format",   'f', OPTION_CHOICE,  AT(format),         "NAME",   "json, csv, md...", format_names },
+	{ "output",   'o', OPTION_TEXT,    AT(output),         "FILE",   "write a report", NULL },
+	{ "table",    0,   OPTION_CHOICE,  AT(table),          "NAME",   "ops, runs, calls...", table_names },
+	{ "window",   0,   OPTION_CHOICE,  AT(window),         "NAME",   "all, best, last...", window_names },
+	{ "group-by", 'g', OPTION_CHOICE,  AT(group),          "KEY",    "op, node, inputs...", group_names },
+	{ "sort",     's', OPTION_TEXT,    AT(sort),           "COLUMN", "self, calls, p99...", NULL },
+	{ "top",      'n', OPTION_COUNT,   AT(top),            "N",      "only N rows", NULL },
+	{ "label",    0,   OPTION_TEXT,    AT(label),          "NAME",   "only these runs", NULL },
+	{ "filter",   0,   OPTION_TEXT,    AT(filter),         "LIST",   "as in conv,!bwd", NULL },
+	{ "baseline", 0,   OPTION_TEXT,    AT(baseline),       "FILE",   "compare with it", NULL },
+	{ "warmup",   0,   OPTION_WARMUP,  AT(target.warmup),  "N",      "drop the first runs", NULL },
+	{ "sample",   0,   OPTION_SAMPLE,  AT(target.sample),  "N|auto", "record 1 run in N", NULL },
+	{ "standby",  0,   OPTION_FLAG,    AT(target.standby), NULL,     "record if watched", NULL },
+	{ "every",    0,   OPTION_SECONDS, AT(every),          "SECS",   "report repeatedly", NULL },
+	{ "duration", 0,   OPTION_SECONDS, AT(duration),       "SECS",   "then stop", NULL },
+	{ "delay",    'd', OPTION_SECONDS, AT(delay),          "SECS",   "between refreshes", NULL },
+	{ "theme",    0,   OPTION_TEXT,    AT(theme),          "NAME",   "light, nord...", NULL },
+	{ "ascii",    0,   OPTION_FLAG,    AT(ascii),          NULL,     "draw in ASCII", NULL },
+	{ "help",     'h', OPTION_FLAG,    AT(help),           NULL,     "more: man optop", NULL },
+	{ "version",  'V', OPTION_FLAG,    AT(version),        NULL,     "print it", NULL },
+	{ NULL, 0, OPTION_FLAG, 0, NULL, NULL, NULL },
+};
+
+static const char usage[] =
+    "usage: optop [demo|report|exec|list] [OPTIONS] [-- CMD | -p PID | FILE...]\n"
+    "  optop -- python train.py         start a program and watch its operators\n"
+    "  optop [-p PID] | optop list      watch one that is running | list them\n"
+    "  optop report -o a.json -- CMD    no screen: print a table, or save a snapshot\n"
+    "  optop a.json                     open a snapshot\n"
+    "  optop exec -- CMD | optop demo   start CMD, to watch later | try optop out\n";
+/* clang-format on */
+
+void
+options_help(FILE *file)
+{
+	size_t n = COUNT(option_specs) - 1, rows = (n + 1) / 2;
+
+	fprintf(file, "%s\n", usage);
+	for (size_t i = 0; i < 2 * rows; i++) {
+		const struct option_spec *spec = &option_specs[i / 2 + i % 2 * rows];
+		char name[32] = "  ";
+
+		if (spec->name != NULL) {
+			if (spec->letter != 0)
+				snprintf(name, sizeof(name), "-%c", spec->letter);
+			append(name, sizeof(name), " --%s %s", spec->name,
+			    spec->argument != NULL ? spec->argument : "");
+			fprintf(file, "%-19s %-*s", name, i % 2 == 0 ? 20 : 0, spec->help);
+		}
+		if (i % 2 == 1)
+			fputc('\n', file);
+	}
+}
+
+int
+choose(const char *const *choices, const char *name, const char *what, struct error *err)
+{
+	char list[512] = "";
+
+	for (int i = 0; choices[i] != NULL; i++) {
+		if (text_is(choices[i], name))
+			return i;
+		append(list, sizeof(list), "%s%s", i > 0 ? ", " : "", choices[i]);
+	}
+	return error_set(err, "%s: no \"%s\"; choose from: %s", what, name, list);
+}
+
+static int
+set_pids(struct options *o, const char *list, struct error *err)
+{
+	for (const char *p = list;; p++) {
+		char *end;
+		long pid = strtol(p, &end, 10);
+
+		if (pid <= 0 || pid > INT_MAX || (*end != ',' && *end != '\0'))
+			return error_set(err,
+			    "-p: \"%s\" is not a list of process ids, such as 41872,41873", list);
+		*PUSH(o->target.pids) = (pid_t)pid;
+		if (*(p = end) == '\0')
+			return 0;
+	}
+}
+
+static int
+set_option(struct options *o, const struct option_spec *spec, const char *value, struct error *err)
+{
+	void *field = (char *)o + spec->offset;
+	long least = spec->type != OPTION_WARMUP, count;
+	const char *bad = NULL;
+	char name[32], *end;
+
+	snprintf(name, sizeof(name), "--%s", spec->name);
+	switch (spec->type) {
+	case OPTION_FLAG:
+		*(bool *)field = true;
+		return 0;
+	case OPTION_PIDS:
+		return set_pids(o, value, err);
+	case OPTION_CHOICE:
+		return (*(int *)field = choose(spec->choices, value, name, err)) == -1 ? -1 : 0;
+	case OPTION_SECONDS:
+		*(double *)field = strtod(value, &end);
+		if (*end != '\0' || !(*(double *)field >= 0.01 && *(double *)field <= 1e9))
+			return error_set(err, "%s: \"%s\" is not a number of seconds, from 0.01 up",
+			    name, value);
+		return 0;
+	case OPTION_TEXT:
+		*(const char **)field = value;
+		return 0;
+	default:
+		count = (long)strtonum(value, least, 999999999, &bad);
+		if ((bad != NULL || *value < '0') &&
+		    !(spec->type == OPTION_SAMPLE && text_is(value, "auto")))
+			return error_set(err, "%s: \"%s\" is not a whole number from %ld up%s",
+			    name, value, least, spec->type == OPTION_SAMPLE ? ", or auto" : "");
+		if (spec->type == OPTION_COUNT)
+			*(long *)field = count;
+		else
+			*(const char **)field = value;
+		return 0;
+	}
+}
+
+/* `*attached` is a value within the same word, or NULL. */
+static const struct option_spec *
+find_option(const char *word, const char **attached, struct error *err)
+{
+	size_t size = strcspn(word + 2, "=");
+	char list[768] = "";
+
+	for (const struct option_spec *spec = option_specs; spec->name != NULL; spec++) {
+		if (word[1] == '-' ?
+			strlen(spec->name) == size && strncmp(spec->name, word + 2, size) == 0 :
+			word[1] == spec->letter) {
+			*attached = word[1] == '-' ? word + 2 + size : word + 2;
+			*attached = **attached == '\0' ? NULL : *attached + (word[1] == '-');
+			return spec;
+		}
+		append(list, sizeof(list), " --%s", spec->name);
+	}
+	error_set(err, "no option %.*s; there are:%s", (int)size + 2, word, list);
+	return NULL;
+}
+
+/* Returns how many more words it took, or -1. */
+static int
+take_option(struct options *o, char *const *words, struct error *err)
+{
+	const char *value;
+	const struct option_spec *spec = find_option(words[0], &value, err);
+	bool next = spec != NULL && spec->type != OPTION_FLAG && value == NULL;
+
+	if (spec == NULL)
+		return -1;
+	if (spec->type == OPTION_FLAG && value != NULL)
+		return error_set(err, "--%s takes no value", spec->name);
+	if (next && ((value = words[1]) == NULL || text_is(value, "--")))
+		return error_set(err, "%s needs a value: %s", words[0], spec->argument);
+	return set_option(o, spec, value, err) == -1 ? -1 : next;
+}
+
+static int
+check(const struct options *o, struct error *err)
+{
+	const struct target *t = &o->target;
+	int kinds = (t->files.n > 0) + (t->pids.n > 0) + (t->command != NULL);
+	bool starts = t->command != NULL || o->command == COMMAND_DEMO;
+
+	if (t->command != NULL && t->command[0] == NULL)
+		return error_set(err, "no command after --; try: optop -- python train.py");
+	if (o->command == COMMAND_EXEC && (t->command == NULL || kinds > 1))
+		return error_set(
+		    err, "exec takes a command after --; try: optop exec -- python train.py");
+	if (kinds > 1)
+		return error_set(err, "give one kind of source: files, -p PID, or -- CMD");
+	if (kinds > 0 && (o->command == COMMAND_DEMO || o->command == COMMAND_LIST))
+		return error_set(
+		    err, "%s takes no file, pid or command", command_names[o->command - 1]);
+	if (!starts && (t->sample != NULL || t->standby))
+		return error_set(
+		    err, "--sample and --standby apply only to a command that optop starts");
+	if (!starts && t->warmup != NULL && t->files.n == 0)
+		return error_set(
+		    err, "--warmup cannot change a running process; press r to count from now");
+	return 0;
+}
+
+int
+options_parse(struct options *o, char *argv[], struct error *err)
+{
+	bool first = true;
+	int taken;
+
+	*o = (struct options){ .format = UNSET, .table = UNSET, .window = UNSET, .group = UNSET };
+	while (o->target.command == NULL && *++argv != NULL) {
+		if (text_is(*argv, "--")) {
+			o->target.command = argv + 1;
+		} else if ((*argv)[0] == '-' && (*argv)[1] != '\0') {
+			if ((taken = take_option(o, argv, err)) == -1)
+				return -1;
+			argv += taken;
+		} else {
+			if (first && (taken = choose(command_names, *argv, "", err)) != -1)
+				o->command = (enum command)(taken + 1);
+			else
+				*PUSH(o->target.files) = *argv;
+			first = false;
+		}
+	}
+	return o->help || o->version ? 0 : check(o, err);
+}
+
+void
+options_free(struct options *o)
+{
+	free(o->target.files.at);
+	free(o->target.pids.at);
+}

@@ -1,0 +1,56 @@
+/* The command line. */
+#ifndef OPTIONS_H
+#define OPTIONS_H
+
+#include <stdio.h>
+
+#include "collectors/collector.h"
+#include "core/query.h"
+
+enum command { COMMAND_WATCH, COMMAND_DEMO, COMMAND_REPORT, COMMAND_EXEC, COMMAND_LIST };
+enum table_kind { TABLE_OPS, TABLE_RUNS, TABLE_HISTORY, TABLE_CALLS };
+
+#define UNSET (-1)
+
+struct options {
+	enum command command;
+	struct target target;
+	int format, table, window, group; /* Indexes among their choices, or UNSET. */
+	const char *output, *sort, *label, *filter, *baseline, *theme;
+	long top;		       /* 0 for all. */
+	double delay, every, duration; /* Seconds, or 0. */
+	bool ascii, help, version;
+};
+
+enum option_type {
+	OPTION_FLAG,
+	OPTION_TEXT,
+	OPTION_COUNT,
+	OPTION_SECONDS,
+	OPTION_CHOICE,
+	OPTION_PIDS,
+	OPTION_WARMUP,
+	OPTION_SAMPLE
+};
+
+struct option_spec {
+	const char *name;
+	char letter;
+	enum option_type type;
+	size_t offset;
+	const char *argument, *help;
+	const char *const *choices;
+};
+
+extern const struct option_spec option_specs[]; /* Ends with a NULL name. */
+extern const char *const command_names[];	/* From COMMAND_DEMO on, then NULL. */
+
+int options_parse(struct options *o, char *argv[], struct error *err);
+void options_free(struct options *o);
+void options_help(FILE *file);
+void options_complete(const char *previous, const char *typed);
+
+/* The index of a name among NULL-terminated choices.  The error lists them. */
+int choose(const char *const *choices, const char *name, const char *what, struct error *err);
+
+#endif

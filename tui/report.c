@@ -1,0 +1,241 @@
+/* One report: which table, in which format, with what around it. */
+#include <stdlib.h>
+
+#include "core/calls.h"
+#include "core/snapshot.h"
+#include "tui/output.h"
+#include "tui/report.h"
+#include "tui/summary.h"
+
+const char *const format_names[] = { "table", "json", "csv", "md", NULL };
+
+static const char *const extensions[] = { ".txt", ".json", ".csv", ".md" };
+
+/* The rows of whichever table was asked for.  The ops are always there, for the summary. */
+struct contents {
+	struct table table;
+	struct labels labels;
+	struct history history;
+	struct calls calls;
+	struct grid grid;
+};
+
+static struct grid
+grid_of(const struct contents *c, enum table_kind kind)
+{
+	return kind == TABLE_OPS  ? grid_of_ops(&c->table) :
+	    kind == TABLE_RUNS	  ? grid_of_labels(&c->labels) :
+	    kind == TABLE_HISTORY ? grid_of_history(&c->history) :
+				    grid_of_calls(&c->calls);
+}
+
+static enum format
+guess_format(const char *path)
+{
+	size_t size = path != NULL ? strlen(path) : 0;
+
+	for (size_t i = COUNT(extensions); i-- > 0;)
+		if (size >= strlen(extensions[i]) &&
+		    strcasecmp(path + size - strlen(extensions[i]), extensions[i]) == 0)
+			return (enum format)i;
+	return FORMAT_TABLE;
+}
+
+int
+report_init(struct report *r, const struct options *o, struct error *err)
+{
+	struct contents none = { .table.run_ns = 0 };
+
+	*r = (struct report){ .format = o->format != UNSET ? (enum format)o->format :
+							     guess_format(o->output),
+		.table = o->table != UNSET ? (enum table_kind)o->table : TABLE_OPS,
+		.query = { o->window != UNSET ? (enum window)o->window : WINDOW_ALL,
+		    o->group != UNSET ? (enum group)o->group : GROUP_OP, o->label,
+		    .filter = o->filter },
+		.sort = o->sort,
+		.top = (size_t)o->top,
+		.ascii = o->ascii,
+		.repeated = o->every > 0 };
+	none.grid = grid_of(&none, r->table);
+	if (r->sort != NULL && grid_find(&none.grid, r->sort, err) == NULL)
+		return error_set(err, "--sort: %s", err->text);
+	return 0;
+}
+
+static void
+build(struct contents *c, const struct report *r)
+{
+	struct query q = r->query;
+	struct error err;
+	size_t kept = 0;
+
+	*c = (struct contents){ .grid = { 0 } };
+	q.pseudo = r->format == FORMAT_TABLE;
+	if (q.label == NULL && window_kept(q.window) != KEPT_RUNS)
+		q.label = labels_busiest(r->profile, &q, NULL);
+	table_build(&c->table, r->profile, &q);
+	if (r->baseline != NULL || q.window != WINDOW_ALL)
+		compare_with_reference(&c->table, r->profile, r->baseline, false);
+	labels_build(&c->labels, r->profile, &q);
+	EACH(runs, c->labels.runs)
+		if (runs->counts.stats.calls > 0 && query_has_label(&r->query, runs->label))
+			c->labels.runs.at[kept++] = *runs;
+	c->labels.runs.n = kept;
+	if (r->table == TABLE_HISTORY)
+		history_build(&c->history, r->profile, &q, HISTORY_MAX);
+	if (r->table == TABLE_CALLS)
+		calls_build(&c->calls, r->profile, &q, !r->repeated);
+	c->grid = grid_of(c, r->table);
+	if (r->sort != NULL)
+		grid_sort(&c->grid, grid_find(&c->grid, r->sort, &err), false);
+}
+
+static void
+print_summary(FILE *file, const struct report *r, const struct contents *c)
+{
+	const struct table *t = &c->table;
+	struct canvas canvas = { .ascii = r->ascii };
+	struct grid labels = grid_of_labels(&c->labels);
+	struct why why = { WHY_UNKNOWN };
+	char sources[256];
+	int rows = 0;
+
+	summary_sources(sources, sizeof(sources), r->profile, r->query.process);
+	if (r->profile->sources.n > 0 && r->profile->sources.at[0]->engine != NULL)
+		append(sources, sizeof(sources), ", %s", r->profile->sources.at[0]->engine);
+	if (t->elapsed_ns != UNKNOWN)
+		append(
+		    sources, sizeof(sources), ", %s", figure_time((double)t->elapsed_ns, 3).text);
+	print_line(file, "%s", sources);
+	if (labels.nrows > 0) {
+		print_text(file, &labels, 0, true, r->ascii);
+		fputc('\n', file);
+	}
+	canvas_reset(&canvas, print_width(file) < 120 ? print_width(file) - 1 : 120, 3);
+	if (t->run != NULL)
+		summary_run((struct pen){ &canvas, rows++, 0 }, r->profile, t, NULL);
+	why_explain(&why, r->profile, r->baseline, &t->query);
+	if (why.verdict >= WHY_STEADY)
+		summary_why((struct pen){ &canvas, rows++, 0 }, &why, t);
+	if (t->rows.n > 0)
+		summary_time((struct pen){ &canvas, rows++, 0 }, t);
+	canvas_print(&canvas, rows, file);
+	if (rows > 0)
+		fputc('\n', file);
+	free(canvas.cells);
+}
+
+/* They go with the table where it has a place for them, and otherwise to standard error. */
+static void
+print_note(FILE *file, enum format format, const char *note)
+{
+	if (*note == '\0')
+		return;
+	if (format == FORMAT_MD) {
+		fputs("\n> ", file);
+		print_markdown_text(file, note);
+		fputc('\n', file);
+	} else {
+		print_line(format == FORMAT_TABLE ? file : stderr, "note: %s", note);
+	}
+}
+
+static void
+print_notes(FILE *file, const struct report *r, const struct contents *c)
+{
+	uint64_t missed = 0;
+	char text[1024] = "";
+
+	EACH(s, r->profile->sources)
+		missed += (*s)->spans_missed;
+	if (r->table == TABLE_CALLS && missed > 0 && c->calls.run.source == NULL)
+		snprintf(text, sizeof(text), "missed %ju spans, which the rings no longer held",
+		    (uintmax_t)missed);
+	else if (r->table == TABLE_CALLS && c->grid.nrows == 0 && r->profile->now_ns == 0)
+		snprintf(text, sizeof(text), "only running processes and traces have single spans");
+	else if (window_kept(r->query.window) != KEPT_RUNS && c->table.run == NULL)
+		snprintf(text, sizeof(text), "there is no %s run: none has ended",
+		    window_names[r->query.window]);
+	print_note(file, r->format, text);
+	if (r->continued)
+		return;
+	summary_caveats(text, sizeof(text), r->profile, &c->table);
+	print_note(file, r->format, text);
+	EACH(note, r->profile->notes)
+		print_note(file, r->format, *note);
+}
+
+static void
+print_table(FILE *file, const struct report *r)
+{
+	struct contents c;
+
+	build(&c, r);
+	if (r->format == FORMAT_CSV) {
+		print_csv(file, &c.grid, r->top, !r->continued);
+	} else if (r->format == FORMAT_MD) {
+		print_markdown(file, &c.grid, r->top, !r->continued);
+	} else if (r->format == FORMAT_JSON) {
+		print_json_rows(
+		    &(struct json){ file, r->repeated ? 0 : 2, 0, false }, NULL, &c.grid);
+	} else if (profile_has_ops(r->profile)) {
+		if (r->table == TABLE_OPS)
+			print_summary(file, r, &c);
+		print_text(file, &c.grid, r->top, !r->continued, r->ascii);
+	}
+	print_notes(file, r, &c);
+	if (r->repeated && r->table != TABLE_CALLS &&
+	    (r->format == FORMAT_TABLE || r->format == FORMAT_MD))
+		fputc('\n', file);
+	table_free(&c.table);
+	labels_free(&c.labels);
+	free(c.history.runs.at);
+	free(c.calls.list.at);
+}
+
+/* A running job may yet come to use the label. */
+static int
+check_label(const struct report *r, struct error *err)
+{
+	VEC(const char *) names = { 0 };
+	struct labels labels;
+	int result;
+
+	if (r->query.label == NULL || r->repeated)
+		return 0;
+	labels_build(&labels, r->profile, &r->query);
+	EACH(runs, labels.runs)
+		*PUSH(names) = runs->label;
+	*PUSH(names) = NO_RUN_LABEL;
+	*PUSH(names) = NULL;
+	result = choose(names.at, r->query.label, "--label", err);
+	labels_free(&labels);
+	free(names.at);
+	return result == -1 ? -1 : 0;
+}
+
+int
+report_write(const struct report *r, FILE *file, struct error *err)
+{
+	if (r->format == FORMAT_JSON && r->table != TABLE_CALLS) {
+		snapshot_write(file, r->profile, r->repeated);
+		return 0;
+	}
+	if (check_label(r, err) == -1)
+		return -1;
+	print_table(file, r);
+	return 0;
+}
+
+int
+report_save(const struct report *r, const char *path, struct error *err)
+{
+	struct output out;
+
+	if (output_open(&out, path, err) == -1)
+		return -1;
+	if (report_write(r, out.file, err) == 0)
+		return output_commit(&out, NULL, 0, err);
+	output_abandon(&out);
+	return -1;
+}
