@@ -1,0 +1,275 @@
+"""The Python half of the PyTorch adapter: it tells the C half of modules and optimizers.
+
+Nothing is stored on a module or an optimizer, so saved models are as they would have been.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+import sys
+import threading
+import time
+import weakref
+from typing import Any, Callable, NamedTuple
+
+from . import _native
+
+TRIAL_CALLS = 64
+GRADIENTS, TRAINING = 1, 2
+
+torch: Any
+native: ctypes.CDLL
+
+
+class Known(NamedTuple):
+    node: int
+    has_parameters: bool
+    reference: Any  # Drops the entry when its module goes, since an id can be used again.
+
+
+class Thread(threading.local):
+    quiet = False  # Inside a model call that is not recorded.
+
+
+modules: dict[int, Known] = {}
+nodes: dict[str, int] = {}
+optimizers: dict[int, bytes] = {}
+first_model: list[str] = []
+thread = Thread()
+
+
+def prepare() -> None:
+    """Loaded globally and before torch, the adapter sees torch's allocations."""
+    _native.adapter("torch", os.RTLD_GLOBAL)
+
+
+def install(module: Any) -> None:
+    global torch, native
+    torch, native = module, _native.adapter("torch")
+    version = str(getattr(torch, "__version__", "?"))
+    if not version.startswith("2."):
+        raise RuntimeError(f"version {version} is not one that optop knows; it needs 2.x")
+    cost_ns = hook_ops(version)
+    native.optop_engine(_native.encode(f"PyTorch {version.split('+')[0]}"), cost_ns)
+    hook_modules()
+    hook_optimizers()
+    hook_loaders()
+    _native.run_listeners.append(native.optop_torch_follow_run)
+    torch.cuda._lazy_call(native.optop_host_time)
+
+
+def hook_ops(version: str) -> int:
+    """Checks the callbacks on a known call, which computes nothing.  Returns what a span costs."""
+
+    def time_calls() -> int:
+        times = []
+        for _ in range(TRIAL_CALLS):
+            start = time.perf_counter_ns()
+            small.view_as(large)
+            times.append(time.perf_counter_ns() - start)
+        return sorted(times)[TRIAL_CALLS // 2]
+
+    native.optop_torch_try.restype = native.optop_torch_install.restype = ctypes.c_char_p
+    try:
+        small = torch.empty(3, 5, 7, device="cpu", requires_grad=True)
+        large = torch.empty(1, 1, 1, 3, 5, 7, device="cpu")
+        bare_ns = time_calls()
+        failure = native.optop_torch_try(
+            ctypes.c_void_p(small._cdata), ctypes.c_void_p(large._cdata)
+        )
+    except Exception as error:
+        failure = _native.encode(error)
+    if failure is None:
+        try:
+            hooked_ns = time_calls()
+        finally:
+            failure = native.optop_torch_install(TRIAL_CALLS)
+    if failure is not None:
+        raise RuntimeError(f"version {version} failed its self-check: {failure.decode()}")
+    # A call is two ops, and in a real model, with colder caches, each costs about twice as much.
+    return max(hooked_ns - bare_ns, 200)
+
+
+def has_parameters(module: Any) -> bool:
+    """Scripted and quantized models keep theirs out of sight."""
+    return (
+        next(module.parameters(), None) is not None
+        or isinstance(module, torch.jit.ScriptModule)
+        or any(".quantized." in type(part).__module__ for part in module.modules())
+    )
+
+
+def learn(root: Any) -> Known:
+    """Names a module that has not been seen before, and all those inside it."""
+    compiled = getattr(root, "__dict__", {}).get("_modules", {}).get("_orig_mod")
+    name = type(root if compiled is None else compiled).__name__
+    taken = {known.node for known in modules.values()}
+    for n in range(2, 10):  # Two models of one class, such as a generator and a critic.
+        if nodes.get(name) not in taken:
+            break
+        name = f"{name.partition('#')[0]}#{n}"
+    try:
+        parts = list(root.named_modules(prefix=name))
+        learns = [has_parameters(part) for _, part in parts]
+    except Exception:
+        parts, learns = [(name, root)], [False]
+    for (path, part), parameters in zip(parts, learns):
+        path = path.replace("._orig_mod", "")
+        if path not in nodes:
+            nodes[path] = native.optop_torch_node(_native.encode(path))
+        forget = functools.partial(modules.pop, id(part))
+        modules[id(part)] = Known(nodes[path], parameters, weakref.ref(part, forget))
+    return modules[id(root)]
+
+
+def first_shape(value: Any, depth: int = 0) -> tuple[int, ...] | None:
+    if isinstance(value, torch.Tensor):
+        plain = (
+            type(value) is torch.Tensor
+            and not value.is_nested
+            and not torch._C._get_tracing_state()
+        )
+        return tuple(value.shape) if plain and value.dim() > 0 else None
+    if isinstance(value, dict):
+        value = [value.get("input_ids"), *value.values()]
+    if isinstance(value, (list, tuple)) and depth < 4:
+        for item in value[:16]:
+            shape = first_shape(item, depth + 1)
+            if shape is not None:
+                return shape
+    return None
+
+
+@functools.lru_cache(maxsize=256)
+def describe(model: str, shape: tuple[int, ...] | None) -> bytes:
+    """The end of a label: the batch size, the rest as a power of two, and any model but the first."""
+    text = ""
+    if shape is not None:
+        rest = 1
+        for size in shape[1:]:
+            rest *= size
+        power = max(rest - 1, 0).bit_length()
+        text = f" {shape[0]}x{1 << power % 10}{' KMGTPE'[power // 10]}".rstrip()
+    first_model[:] = first_model or [model]
+    return _native.encode(text if model == first_model[0] else f"{text} {model}")
+
+
+def enter_model(module: Any, node: int, inputs: Any) -> bool:
+    """Returns whether the call is recorded."""
+    flags = GRADIENTS * torch.is_grad_enabled() | TRAINING * bool(
+        getattr(module, "training", False)
+    )
+    try:
+        size = describe(type(module).__name__, first_shape(inputs))
+    except Exception:
+        size = b""
+    return bool(native.optop_torch_enter_model(node, size, flags))
+
+
+def compiling_test() -> Callable[[], bool]:
+    """A function that is true only as torch.compile traces it."""
+    found = getattr(getattr(torch, "compiler", None), "is_dynamo_compiling", None)
+    return found or getattr(torch._utils, "is_compiling", None) or (lambda: False)
+
+
+def keep_from_compiler(*functions: Any) -> None:
+    """Otherwise torch.compile would take these for the program's own, and compile them."""
+    frames = torch._C._dynamo.eval_frame
+    for function in functions:
+        if hasattr(frames, "set_code_exec_strategy"):
+            action = frames._FrameAction
+            frames.set_code_exec_strategy(
+                function.__code__, frames._FrameExecStrategy(action.SKIP, action.DEFAULT)
+            )
+        else:
+            frames.skip_code(function.__code__)
+
+
+def hook_modules() -> None:
+    original = torch.nn.Module.__call__
+    compiling = compiling_test()
+    enter, leave = native.optop_torch_enter, native.optop_torch_leave
+    # Where the original only forwards the call, taking its place adds no frame.
+    forwards = original.__code__.co_names == ("_compiled_call_impl", "_call_impl")
+
+    @functools.wraps(original)
+    def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        direct = forwards and self._compiled_call_impl is None
+        if compiling() or thread.quiet:
+            return self._call_impl(*args, **kwargs) if direct else original(self, *args, **kwargs)
+        node, parameters, _ = modules.get(id(self)) or learn(self)
+        if enter(node, parameters):
+            thread.quiet = not enter_model(self, node, (args, kwargs))
+        try:
+            return self._call_impl(*args, **kwargs) if direct else original(self, *args, **kwargs)
+        finally:
+            thread.quiet = False
+            leave()
+
+    keep_from_compiler(call, learn, has_parameters, first_shape, describe.__wrapped__, enter_model)
+    torch.nn.Module.__call__ = call
+
+
+def drop_optimizer(key: int) -> None:
+    optimizers.pop(key, None)
+    native.optop_torch_optimizer(len(optimizers), None)
+
+
+def name_optimizer(optimizer: Any) -> bytes:
+    if id(optimizer) not in optimizers:
+        names = (f" {type(optimizer).__name__}#{n}".encode() for n in range(1, len(optimizers) + 2))
+        used = {name.rpartition(b"#")[2] for name in optimizers.values()}
+        optimizers[id(optimizer)] = next(n for n in names if n.rpartition(b"#")[2] not in used)
+        weakref.finalize(optimizer, drop_optimizer, id(optimizer)).atexit = False
+    return optimizers[id(optimizer)]
+
+
+def run_closure(closure: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    native.optop_torch_enter_closure()
+    try:
+        return closure(*args, **kwargs)
+    finally:
+        native.optop_torch_leave()
+
+
+def hook_optimizers() -> None:
+    original = torch.optim.Optimizer.__init__
+    compiling = compiling_test()
+
+    @functools.wraps(original)
+    def initialise(self: Any, /, *args: Any, **kwargs: Any) -> None:
+        original(self, *args, **kwargs)
+        if not compiling():
+            name_optimizer(self)
+            native.optop_torch_optimizer(len(optimizers), None)
+
+    def before_step(optimizer: Any, args: Any, kwargs: Any) -> Any:
+        if compiling():
+            return None
+        name = name_optimizer(optimizer)
+        native.optop_torch_optimizer(len(optimizers), name)
+        if len(args) > 1 and callable(args[1]):
+            return (args[0], functools.partial(run_closure, args[1]), *args[2:]), kwargs
+        if callable(kwargs.get("closure")):
+            return args, {**kwargs, "closure": functools.partial(run_closure, kwargs["closure"])}
+        return None
+
+    keep_from_compiler(initialise, before_step, name_optimizer, run_closure)
+    torch.optim.Optimizer.__init__ = initialise
+    sys.modules["torch.optim.optimizer"].register_optimizer_step_pre_hook(before_step)
+
+
+def hook_loaders() -> None:
+    """All that a DataLoader's worker process does is data."""
+    kinds = torch.utils.data.dataloader._DatasetKind
+    original = kinds.create_fetcher
+
+    @functools.wraps(original)
+    def create_fetcher(*args: Any, **kwargs: Any) -> Any:
+        if torch.utils.data.get_worker_info() is not None:
+            native.optop_torch_become_loader()
+        return original(*args, **kwargs)
+
+    kinds.create_fetcher = staticmethod(create_fetcher)

@@ -1,0 +1,384 @@
+/* Turns torch's callbacks and module calls into spans, each with its phase, node and shapes. */
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "collectors/engines/torch/torch.h"
+
+#define DEPTH_MAX 256
+#define NODES_MAX 65536
+#define SEQUENCES 65536 /* Autograd nodes whose module is remembered. */
+#define RANGES_MAX 256
+
+enum kind { KIND_PLAIN, KIND_DATA, KIND_STEP, KIND_ZERO_GRAD, KIND_EVALUATE, KIND_COLLECTIVE };
+
+/* A range may end on another thread than it began on, so all threads can see it. */
+struct range {
+	const void *_Atomic function;
+	optop_id id;
+	uint64_t start_ns;
+};
+
+struct frame {
+	const void *function; /* NULL for a module or a closure. */
+	struct range *range;
+	optop_id id;
+	unsigned node;
+	uint8_t phase, kind;
+	bool counted; /* In the thread's `busy`. */
+};
+
+struct thread {
+	unsigned depth, excess; /* frames[0] is no span. */
+	unsigned busy;		/* Open ops and modules, leaving out ranges and closures. */
+	unsigned steps;		/* Open optimizer steps: one may wrap another. */
+	int64_t sequence;	/* The first autograd node that has no module yet. */
+	bool forward;		/* It has called a module. */
+	struct frame frames[1 + DEPTH_MAX];
+};
+
+static _Thread_local struct thread self;
+static struct memo memo;
+static struct range ranges[RANGES_MAX];
+static char *nodes[NODES_MAX]; /* Added to under Python's lock.  0 is none. */
+static _Atomic bool is_loader, in_backward;
+
+static struct origin {
+	const struct thread *_Atomic thread;
+	_Atomic uint64_t sequence_and_node;
+} origins[SEQUENCES];
+
+/* clang-format off */
+static const char *const categories[][2] = {
+	{ "autograd::", "autograd" },   { "Optimizer.", "optimizer" }, { "DataLoader", "data" },
+	{ "c10d", "communication" },    { "gloo:", "communication" },  { "nccl:", "communication" },
+	{ "conv", "convolution" },      { "attention", "attention" },  { "pool", "pooling" },
+	{ "_norm", "normalisation" },   { "loss", "loss" },            { "entropy", "loss" },
+	{ "mm", "gemm" },               { "matmul", "gemm" },          { "linear", "gemm" },
+	{ "softmax", "activation" },    { "elu", "activation" },       { "silu", "activation" },
+	{ "sigmoid", "activation" },    { "tanh", "activation" },      { "threshold", "activation" },
+	{ "index", "indexing" },        { "embedding", "indexing" },   { "gather", "indexing" },
+	{ "scatter", "indexing" },      { "copy", "memory" },          { "empty", "memory" },
+	{ "::cat", "memory" },          { "clone", "memory" },         { "fill", "memory" },
+	{ "zero", "memory" },           { "contiguous", "memory" },    { "resize", "memory" },
+	{ "view", "shape" },            { "reshape", "shape" },        { "strided", "shape" },
+	{ "transpose", "shape" },       { "permute", "shape" },        { "expand", "shape" },
+	{ "squeeze", "shape" },         { "slice", "shape" },          { "select", "shape" },
+	{ "::sum", "reduction" },       { "::mean", "reduction" },     { "max", "reduction" },
+	{ "::add", "elementwise" },     { "::sub", "elementwise" },    { "::mul", "elementwise" },
+	{ "::div", "elementwise" },     { "::pow", "elementwise" },    { "sqrt", "elementwise" },
+	{ "lerp", "elementwise" },      { "foreach", "elementwise" },  { "clamp", "elementwise" },
+};
+/* clang-format on */
+
+static const char *
+category_of(const char *name, enum scope scope)
+{
+	for (size_t i = 0; i < COUNT(categories); i++)
+		if ((scope != SCOPE_RANGE || i < 6) && strstr(name, categories[i][0]) != NULL)
+			return categories[i][1];
+	return scope == SCOPE_RANGE ? "range" : scope == SCOPE_BACKWARD ? "autograd" : "other";
+}
+
+static enum kind
+kind_of(const char *name)
+{
+	static const char *const prefixes[] = { [KIND_DATA] = "enumerate(DataLoader)#",
+		[KIND_STEP] = "Optimizer.step#",
+		[KIND_ZERO_GRAD] = "Optimizer.zero_grad#",
+		[KIND_EVALUATE] = "autograd::engine::evaluate_function: ",
+		[KIND_COLLECTIVE] = "gloo:" };
+
+	for (size_t kind = 1; kind < COUNT(prefixes); kind++)
+		if (starts(name, prefixes[kind]))
+			return (enum kind)kind;
+	return KIND_PLAIN;
+}
+
+/* Names are hashed by content, since some are temporaries.  Only ops have shapes. */
+static optop_id
+id_of(const char *name, const struct frame *f, enum scope scope)
+{
+	bool shapes = scope == SCOPE_OP && f->function != NULL;
+	uint64_t hash = hash_bytes(shapes ? abi_hash_shapes(f->function) : 0, name, strlen(name)),
+		 id;
+	char inputs[512];
+
+	hash = hash_mix(hash, f->node << 8 | (unsigned)f->phase << 4 | scope);
+	if (memo_get(&memo, hash, &id))
+		return (optop_id)id;
+	inputs[0] = '\0';
+	if (shapes)
+		abi_print_shapes(f->function, inputs, sizeof(inputs));
+	return (optop_id)memo_set(&memo, hash,
+	    optop_define(&(struct optop_desc){ name, nodes[f->node],
+		f->function != NULL ? category_of(name, scope) : NULL, inputs, NULL, f->phase }));
+}
+
+/* Drops ranges that another thread has ended. */
+static struct frame *
+top_of(struct thread *t)
+{
+	struct frame *f = &t->frames[t->depth];
+
+	for (; f->range != NULL && f->range->function != f->function; f--, t->depth--)
+		optop_cancel(f->id);
+	return f;
+}
+
+/* A frame inherits its phase and node.  NULL if the stack is full. */
+static struct frame *
+push(struct thread *t, const void *function)
+{
+	struct frame *parent = top_of(t);
+
+	if (t->depth == DEPTH_MAX)
+		return NULL;
+	parent[1] = (struct frame){ function, .node = parent->node,
+		.phase = is_loader ? OPTOP_DATA : parent->phase };
+	return &t->frames[++t->depth];
+}
+
+static void
+pop(struct thread *t, struct frame *f)
+{
+	if (f == &t->frames[t->depth]) {
+		optop_end(f->id);
+	} else {
+		optop_end_overlapped(f->id);
+		memmove(f, f + 1, (size_t)(&t->frames[t->depth] - f) * sizeof(*f));
+	}
+	t->depth--;
+}
+
+/* Autograd numbers its nodes as the forward pass makes them, which ties each to a module. */
+static void
+claim_sequences(struct thread *t, unsigned node)
+{
+	int64_t end = abi_next_sequence();
+
+	for (int64_t n = end - t->sequence > SEQUENCES ? end - SEQUENCES : t->sequence; n < end;
+	     n++) {
+		atomic_store_explicit(&origins[n % SEQUENCES].thread, t, memory_order_relaxed);
+		atomic_store_explicit(&origins[n % SEQUENCES].sequence_and_node,
+		    (uint64_t)n * NODES_MAX + node, memory_order_relaxed);
+	}
+	t->sequence = end;
+	t->forward = true;
+}
+
+/* The engine's span around a backward node begins before it is known which node that is. */
+static void
+trace_back(const struct thread *t, struct frame *f)
+{
+	int64_t n = abi_sequence_of(f->function);
+	const struct origin *origin = &origins[(uint64_t)n % SEQUENCES];
+	uint64_t found = origin->sequence_and_node;
+	struct frame *parent = f - 1;
+	optop_id id;
+
+	if (n < 0 || found / NODES_MAX != (uint64_t)n || (t->forward && origin->thread != t))
+		return;
+	f->node = found % NODES_MAX;
+	if (parent->kind != KIND_EVALUATE)
+		return;
+	parent->node = f->node;
+	if (parent->id != 0 && (id = id_of(abi_name(parent->function), parent, SCOPE_OP)) != 0)
+		optop_rename(parent->id = id);
+}
+
+static void
+share_range(struct frame *f)
+{
+	for (struct range *r = ranges; r < ranges + RANGES_MAX; r++) {
+		const void *vacant = NULL;
+
+		if (r->function == NULL &&
+		    atomic_compare_exchange_strong(&r->function, &vacant, f->function)) {
+			r->id = f->id;
+			r->start_ns = optop_now();
+			f->range = r;
+			return;
+		}
+	}
+}
+
+/* Whatever happens inside a loader is data. */
+static enum optop_phase
+phase_of(const struct frame *f, enum scope scope)
+{
+	if (f->phase == OPTOP_DATA || f->kind == KIND_DATA)
+		return OPTOP_DATA;
+	if (scope == SCOPE_BACKWARD || f->kind == KIND_EVALUATE ||
+	    (f->kind == KIND_COLLECTIVE && in_backward))
+		return OPTOP_BACKWARD;
+	return f->kind == KIND_STEP || f->kind == KIND_ZERO_GRAD ? OPTOP_OPTIMIZER : f->phase;
+}
+
+void
+spans_begin(const void *function, enum scope scope)
+{
+	struct thread *t = &self;
+	const char *name = abi_name(function);
+	struct frame *f = push(t, function);
+	bool outside;
+
+	if (f == NULL)
+		return;
+	outside = t->busy == 0 && f->phase != OPTOP_DATA;
+	f->kind = (uint8_t)(starts(name, "aten") ? KIND_PLAIN : kind_of(name));
+	f->phase = (uint8_t)phase_of(f, scope);
+	if (scope == SCOPE_BACKWARD)
+		trace_back(t, f);
+	if (outside && f->kind == KIND_EVALUATE) {
+		in_backward = true;
+		runs_backward_begins();
+	} else if (outside) {
+		(f->kind == KIND_DATA ? runs_data_begins : runs_op_begins)();
+	}
+	t->steps += f->kind == KIND_STEP;
+	f->id = id_of(name, f, scope);
+	if (scope == SCOPE_RANGE && f->kind != KIND_STEP)
+		share_range(f);
+	t->busy += f->counted = scope != SCOPE_RANGE;
+	optop_begin(f->id);
+}
+
+static void
+end_elsewhere(const void *function)
+{
+	for (struct range *r = ranges; r < ranges + RANGES_MAX; r++)
+		if (r->function == function) {
+			optop_record_at(r->id, r->start_ns, optop_now() - r->start_ns, 0);
+			r->function = NULL;
+			return;
+		}
+}
+
+void
+spans_end(const void *function)
+{
+	struct thread *t = &self;
+	struct frame *f = top_of(t), ended;
+
+	while (f > t->frames && f->function != function)
+		f--;
+	if (f == t->frames) {
+		end_elsewhere(function);
+		return;
+	}
+	ended = *f;
+	pop(t, f);
+	if (ended.range != NULL)
+		ended.range->function = NULL;
+	t->busy -= ended.counted;
+	if (ended.kind == KIND_STEP && --t->steps == 0) {
+		in_backward = false;
+		runs_step_ends();
+	} else if (t->busy == 0 && (ended.phase != OPTOP_DATA || ended.kind == KIND_DATA)) {
+		runs_op_ends();
+	}
+}
+
+/* A number for a module's path; 0 once there are too many. */
+EXPORT unsigned
+optop_torch_node(const char *path)
+{
+	static unsigned count;
+
+	if (count + 1 == NODES_MAX || (nodes[count + 1] = strdup(path)) == NULL)
+		return 0;
+	return ++count;
+}
+
+/* The time in a module or closure that no op takes is a gap, except in a loader, where it is data.
+ */
+static void
+enter(struct thread *t, unsigned node, bool closure)
+{
+	struct frame *f = push(t, NULL);
+
+	if (f == NULL) {
+		t->excess++;
+		return;
+	}
+	claim_sequences(t, f->node);
+	if (node != 0)
+		f->node = node;
+	if (closure && f->phase == OPTOP_OPTIMIZER)
+		f->phase = OPTOP_FORWARD;
+	t->busy += f->counted = !closure;
+	if (f->phase != OPTOP_DATA)
+		f->id = id_of(OPTOP_GAPS, f, SCOPE_RANGE);
+	optop_begin(f->id);
+}
+
+/* Returns 1, having done nothing, if the call may begin a run and needs optop_torch_enter_model().
+ */
+EXPORT int
+optop_torch_enter(unsigned node, int has_parameters)
+{
+	struct thread *t = &self;
+
+	if (t->busy == 0 && !is_loader && top_of(t)->phase != OPTOP_DATA) {
+		if (has_parameters)
+			return 1;
+		runs_op_begins();
+	}
+	enter(t, node, false);
+	return 0;
+}
+
+/* Returns whether the call is being recorded. */
+EXPORT int
+optop_torch_enter_model(unsigned node, const char *size, int flags)
+{
+	runs_model_begins(node, size, flags);
+	enter(&self, node, false);
+	return optop_recording();
+}
+
+EXPORT void
+optop_torch_enter_closure(void)
+{
+	enter(&self, 0, true);
+}
+
+EXPORT void
+optop_torch_leave(void)
+{
+	struct thread *t = &self;
+	struct frame *f = top_of(t), ended;
+
+	if (t->excess > 0) {
+		t->excess--;
+		return;
+	}
+	while (f > t->frames && f->function != NULL)
+		f--;
+	if (f == t->frames)
+		return;
+	ended = *f;
+	claim_sequences(t, f->node);
+	pop(t, f);
+	if ((t->busy -= ended.counted) == 0 && ended.counted && ended.phase != OPTOP_DATA)
+		runs_model_ends();
+}
+
+EXPORT void
+optop_torch_become_loader(void)
+{
+	is_loader = true;
+}
+
+static void
+forget(void)
+{
+	memset(&self, 0, sizeof(self));
+	memset(ranges, 0, sizeof(ranges));
+}
+
+void
+spans_prepare(void)
+{
+	pthread_atfork(NULL, NULL, forget);
+}
