@@ -8,13 +8,16 @@ CFLAGS ?= -O2 -g
 OBJCOPY ?= objcopy
 PKG_CONFIG ?= pkg-config
 
+COMMA = ,
+accepted = $(shell $(CC) -Werror $1 -c -xc /dev/null -o /dev/null 2>/dev/null && echo $1)
+
 PACKAGES = ncursesw libbsd libcjson zlib
-FLAGS = -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. -Wall -Wextra $(WERROR) $(SANITIZE)
+FLAGS = -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. -Wall -Wextra -Wno-missing-field-initializers $(WERROR) $(SANITIZE)
 VIEWER_FLAGS := $(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 VIEWER_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lm
 # With descriptors, a library that is loaded late cannot run out of thread-local space.
-TLS_FLAGS := $(shell $(CC) -mtls-dialect=gnu2 -fsyntax-only -xc /dev/null 2>/dev/null && echo -mtls-dialect=gnu2)
-GUEST_FLAGS = -fPIC -pthread -fno-semantic-interposition -fexceptions $(TLS_FLAGS)
+TLS_FLAGS := $(call accepted,-mtls-dialect=gnu2)
+GUEST_FLAGS = -fPIC -pthread -fno-semantic-interposition -fasynchronous-unwind-tables $(TLS_FLAGS)
 LINK = $(CC) $(SANITIZE) $(CFLAGS) $(LDFLAGS) -o $@
 
 PROBE = $(wildcard core/probe/*.c) core/filter.c
@@ -55,6 +58,11 @@ $(B)/obj/viewer/%.o: %.c | have-packages
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(VIEWER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+# Packing pairs of counters into vectors only adds work here, and many Xeons cannot cache a jump
+# that crosses a 32-byte boundary.
+$(B)/obj/guest/core/probe/span.o: GUEST_FLAGS += -fno-tree-slp-vectorize \
+	$(firstword $(call accepted,-mbranches-within-32B-boundaries) $(call accepted,-Wa$(COMMA)-mbranches-within-32B-boundaries))
+
 $(B)/obj/guest/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(GUEST_FLAGS) -Icore $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
@@ -76,7 +84,7 @@ $(LIBRARY): $(LIBRARY).1
 $(B)/lib/liboptop.a: $(call guest,$(PROBE))
 	@mkdir -p $(@D)
 	$(CC) -r -nostdlib -o $(B)/obj/liboptop.o $^
-	$(OBJCOPY) --wildcard --keep-global-symbol='optop_*' --keep-global-symbol='DW.ref.*' $(B)/obj/liboptop.o
+	$(OBJCOPY) --wildcard --keep-global-symbol='optop_*' $(B)/obj/liboptop.o
 	$(RM) $@ && $(AR) rcs $@ $(B)/obj/liboptop.o
 
 $(B)/lib/optop/demo: $(call guest,collectors/demo/demo.c) $(LIBRARY)

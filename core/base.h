@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF(format, first) __attribute__((__format__(printf, format, first)))
@@ -40,7 +41,8 @@ void append(char *text, size_t size, const char *format, ...) PRINTF(3, 4);
 
 void *vec_grow(void *at, size_t *room, size_t n, size_t size) __attribute__((returns_nonnull));
 
-uint64_t monotonic_ns(void);
+uint64_t clock_ns(clockid_t clock);
+#define monotonic_ns() clock_ns(CLOCK_MONOTONIC)
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -21,6 +21,9 @@ row_variance(const struct table *t, const struct row *row)
 	double scatter = row->variance / t->units;
 	double common = row_unit_ns(t, row) * t->runs.spread_ns / t->runs.median_ns;
 
+	/* Gaps have no calls to measure, and may be all that makes runs vary. */
+	if (row->kind == ROW_GAPS)
+		common = t->runs.spread_ns;
 	if (stats_has_histogram(&row->stats) && row->stats.calls >= 10) {
 		double low = (double)stats_percentile(&row->stats, 10);
 		double high = (double)stats_percentile(&row->stats, 90);
@@ -125,7 +128,8 @@ build_reference(
 }
 
 void
-compare_with_reference(struct table *t, struct profile *p, struct profile *baseline, bool gone)
+compare_with_reference(
+    struct table *t, struct profile *p, struct profile *baseline, bool gone, struct table *keep)
 {
 	struct table then;
 	const char *versus;
@@ -137,7 +141,10 @@ compare_with_reference(struct table *t, struct profile *p, struct profile *basel
 		return;
 	versus = build_reference(&then, t, p, baseline);
 	compare_tables(t, &then, versus, gone);
-	table_free(&then);
+	if (keep != NULL)
+		*keep = then;
+	else
+		table_free(&then);
 }
 
 bool
@@ -203,49 +210,68 @@ run_noise(const struct table *now, const struct table *then)
 }
 
 static void
-judge(struct why *why, struct table *now, const struct table *then, const char *versus)
+judge(struct why *why, const struct table *now, const struct table *then, const char *versus)
 {
-	size_t rows = now->rows.n;
+	struct table copy = *now;
 
 	*why = (struct why){ WHY_UNKNOWN, versus, now->run_ns - then->run_ns, run_noise(now, then),
 		.ncauses = 0 };
 	if (isnan(why->change_ns))
 		return;
 	why->verdict = isnan(why->noise_ns) ? WHY_TOO_FEW : WHY_STEADY;
-	if (now->run == NULL && fabs(why->change_ns) <= why->noise_ns)
+	if (now->run == NULL && !(fabs(why->change_ns) > why->noise_ns))
 		return;
-	if (!isnan(why->noise_ns) || now->run != NULL)
-		why->verdict = WHY_CHANGED;
-	compare_tables(now, then, versus, true);
-	why_find_causes(why, now);
-	now->rows.n = rows;
+	why->verdict = WHY_CHANGED;
+	memset(&copy.rows, 0, sizeof(copy.rows));
+	EACH(row, now->rows)
+		*PUSH(copy.rows) = *row;
+	compare_tables(&copy, then, versus, true);
+	why_find_causes(why, &copy);
+	free(copy.rows.at);
+}
+
+void
+why_explain_tables(
+    struct why *why, struct profile *p, const struct table *now, const struct table *reference)
+{
+	struct query q = now->query;
+	struct table before;
+
+	*why = (struct why){ WHY_UNKNOWN };
+	if (now->per != PER_RUN || now->versus == NULL)
+		return;
+	if (q.window == WINDOW_RECENT && reference->run != NULL) {
+		q.window = WINDOW_BEFORE;
+		q.brief = true;
+		/* Most of the time the runs alone show that there is nothing to explain. */
+		before = (struct table){ .query = q };
+		runs_build(&before.runs, p, &q);
+		if (fabs(now->run_ns - runs_recorded_mean(&before.runs)) >
+		    run_noise(now, &before)) {
+			table_free(&before);
+			table_build(&before, p, &q);
+			judge(why, now, &before, "last minute");
+		}
+		table_free(&before);
+	}
+	if (why->verdict != WHY_CHANGED)
+		judge(why, now, reference, now->versus);
 }
 
 void
 why_explain(struct why *why, struct profile *p, struct profile *baseline, const struct query *q)
 {
-	struct query ops = { .window = q->window,
+	struct table now, reference = { .units = 0 };
+
+	table_build(&now, p,
+	    &(struct query){ .window = q->window,
 		.label = q->label,
 		.device = q->device,
 		.process = q->process,
 		.pseudo = true,
-		.brief = true };
-	struct table now, then;
-
-	*why = (struct why){ WHY_UNKNOWN };
-	table_build(&now, p, &ops);
-	if (now.per == PER_RUN && q->window == WINDOW_RECENT && baseline == NULL) {
-		ops.window = WINDOW_BEFORE;
-		table_build(&then, p, &ops);
-		judge(why, &now, &then, "the minute before");
-		table_free(&then);
-	}
-	if (now.per == PER_RUN && why->verdict != WHY_CHANGED &&
-	    (baseline != NULL || q->window != WINDOW_BEST)) {
-		const char *versus = build_reference(&then, &now, p, baseline);
-
-		judge(why, &now, &then, versus);
-		table_free(&then);
-	}
+		.brief = true });
+	compare_with_reference(&now, p, baseline, false, &reference);
+	why_explain_tables(why, p, &now, &reference);
 	table_free(&now);
+	table_free(&reference);
 }

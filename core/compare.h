@@ -27,9 +27,12 @@ struct why {
  */
 void compare_tables(struct table *now, const struct table *then, const char *versus, bool gone);
 
-/* Compares a table with the same query on the baseline, or without one on the best run. */
+/*
+ * Compares a table with the same query on the baseline, or without one on the best run.  If `keep`
+ * is not NULL, it gets that other table, if there was one.
+ */
 void compare_with_reference(
-    struct table *t, struct profile *p, struct profile *baseline, bool gone);
+    struct table *t, struct profile *p, struct profile *baseline, bool gone, struct table *keep);
 
 /* By time gained or lost, never by ratio; changes within the noise come last. */
 void compare_sort(struct table *t);
@@ -43,5 +46,9 @@ void why_find_causes(struct why *why, const struct table *compared);
 /* Explains a label's runs: against the minute before if they have changed, else the reference. */
 void why_explain(
     struct why *why, struct profile *p, struct profile *baseline, const struct query *q);
+
+/* The same from a plain table of ops and its reference, if the caller has them anyway. */
+void why_explain_tables(
+    struct why *why, struct profile *p, const struct table *now, const struct table *reference);
 
 #endif

@@ -2,7 +2,8 @@
  * optop: per-operator timing that ships switched off.  See optop(3).
  *
  * Every function is thread-safe and needs no set-up.  Nothing is recorded unless OPTOP is set in
- * the environment.  With OPTOP_DISABLE defined, the probes compile to nothing and need no library.
+ * the environment.  With OPTOP_DISABLE defined, the probes compile to nothing; only
+ * optop_timeit() still needs the library.
  */
 #ifndef OPTOP_H
 #define OPTOP_H
@@ -12,6 +13,12 @@
 
 #ifdef __cplusplus
 extern "C" {
+#endif
+
+#if defined(__GNUC__) && __GNUC__ >= 6 && !defined(__clang__)
+#define OPTOP_DIRECT_ __attribute__((noplt))
+#else
+#define OPTOP_DIRECT_
 #endif
 
 typedef uint32_t optop_id; /* 0 means "not recorded" and is always safe to pass. */
@@ -39,8 +46,8 @@ optop_id optop_define_sized(const struct optop_desc *desc, size_t size);
 #define optop_define(...) optop_define_sized((__VA_ARGS__), sizeof(struct optop_desc))
 
 /* A span: one call of an op.  Spans nest, and end on the thread that began them. */
-void optop_begin(optop_id id);
-void optop_end(optop_id id);
+OPTOP_DIRECT_ void optop_begin(optop_id id);
+OPTOP_DIRECT_ void optop_end(optop_id id);
 
 /* A span that the engine timed itself, and that has just ended. */
 void optop_record(optop_id id, uint64_t duration_ns);
@@ -81,8 +88,8 @@ optop_nothing_(size_t unused)
 }
 
 #undef optop_define
-#define optop_define(...) optop_nothing_(sizeof(!(__VA_ARGS__)))
-#define optop_op(name) optop_nothing_(sizeof(!(name)))
+#define optop_define(...) optop_nothing_(sizeof(*(__VA_ARGS__)))
+#define optop_op(name) optop_nothing_(sizeof(name))
 #define optop_begin(id) ((void)sizeof(id))
 #define optop_end(id) ((void)sizeof(id))
 #define optop_record(id, duration_ns) ((void)sizeof((id) + (duration_ns)))

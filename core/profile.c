@@ -197,11 +197,10 @@ run_beats(const struct run *a, const struct run *b, enum kept kind)
 	return (a->duration_ns < b->duration_ns) == (kind == KEPT_BEST);
 }
 
-unsigned
-series_record(struct series *series, const struct run *run, bool recorded)
+void
+series_add_run(struct series *series, const struct run *run, const struct breakdown *ops)
 {
 	struct run_counts *c = &series->counts;
-	unsigned replaced = 0;
 
 	if (run->start_ns != UNKNOWN) {
 		if (c->stats.calls == 0 || run->start_ns < c->first_ns)
@@ -217,8 +216,8 @@ series_record(struct series *series, const struct run *run, bool recorded)
 	*PUSH(series->history) = *run;
 	if (series->history.n >= 2 * (size_t)HISTORY_MAX)
 		series_trim(series);
-	if (!recorded)
-		return 0;
+	if (ops == NULL)
+		return;
 	c->recorded++;
 	c->recorded_ns += run->duration_ns;
 	for (enum kept kind = 0; kind < KEPT_RUNS; kind++) {
@@ -228,10 +227,10 @@ series_record(struct series *series, const struct run *run, bool recorded)
 			b->valid = true;
 			b->run = *run;
 			b->parts.n = 0;
-			replaced |= 1u << kind;
+			EACH(part, ops->parts)
+				*PUSH(b->parts) = *part;
 		}
 	}
-	return replaced;
 }
 
 void

@@ -133,6 +133,7 @@ struct profile {
 	VEC(struct source *) sources;
 	VEC(const char *) notes;
 	uint64_t lost_processes;
+	uint64_t version;	 /* Goes up whenever its figures may have changed. */
 	uint64_t now_ns;	 /* When it was sampled; 0 if it is not live. */
 	uint64_t mark_ns[MARKS]; /* 0 for a mark that is not set. */
 };
@@ -159,8 +160,9 @@ const struct run_counts *source_runs_at(
 void run_counts_add(
     struct run_counts *c, const struct run_counts *now, const struct run_counts *then);
 
-/* Counts a finished run, and says which kept runs it replaces, as bits by enum kept. */
-unsigned series_record(struct series *series, const struct run *run, bool recorded);
+/* Counts a finished run.  `ops` is its breakdown, which is copied; NULL if they were not recorded.
+ */
+void series_add_run(struct series *series, const struct run *run, const struct breakdown *ops);
 void series_trim(struct series *series);
 
 /* Whether run `a` has more right than `b` to be the best, last or slowest. */

@@ -1,7 +1,7 @@
 #include "core/filter.h"
 #include "core/query.h"
 
-#define NO_NAME "(none)"
+static const char no_name[] = "(none)";
 
 const char *const group_names[] = { "op", "node", "inputs", "category", "phase", "thread",
 	"process", NULL };
@@ -24,13 +24,19 @@ query_has_label(const struct query *q, const char *label)
 	return q->label == NULL || text_is(q->label, label != NULL ? label : NO_RUN_LABEL);
 }
 
-static const char *
+const char *
 group_text(enum group group, const struct source *s, const struct key *key)
 {
-	const char *texts[GROUPS] = { key->name, key->node, key->inputs, key->category,
-		phase_names[key->phase], key->thread, s->name };
+	static const size_t fields[GROUPS] = { offsetof(struct key, name),
+		offsetof(struct key, node), offsetof(struct key, inputs),
+		offsetof(struct key, category), [GROUP_THREAD] = offsetof(struct key, thread) };
+	const char *text = group == GROUP_PHASE ?
+	    phase_names[key->phase] :
+	    group == GROUP_PROCESS ?
+	    s->name :
+	    *(const char *const *)(const void *)((const char *)key + fields[group]);
 
-	return texts[group] != NULL ? texts[group] : NO_NAME;
+	return text != NULL ? text : no_name;
 }
 
 /* A path with slashes may have dots within its parts: /encoder/layer.0/MatMul. */
@@ -74,7 +80,8 @@ query_row_of(
 
 	if (q->group == GROUP_THREAD || q->group == GROUP_PROCESS)
 		row.process = source_id(s);
-	if (q->group == GROUP_OP && key->name != NULL)
+	/* Most names are interned already. */
+	if (q->group != GROUP_PHASE && row.name != no_name && !(q->group == GROUP_NODE && q->tree))
 		return row;
 	size = strlen(row.name);
 	if (q->group == GROUP_NODE && q->tree) {

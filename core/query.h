@@ -49,6 +49,9 @@ bool query_has_label(const struct query *q, const char *label);
 /* Whether a variant passes the filter and is in every scope. */
 bool query_selects(const struct query *q, const struct source *s, const struct key *key);
 
+/* What a variant is called in a grouping.  Equal texts are one pointer. */
+const char *group_text(enum group group, const struct source *s, const struct key *key);
+
 /* The row that a variant goes in.  Its name is interned in the profile. */
 struct scope query_row_of(
     const struct query *q, struct profile *p, const struct source *s, const struct key *key);

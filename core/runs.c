@@ -94,6 +94,10 @@ add_series(
 	    less(now->end_ns, then->stats.calls > 0 ? then->end_ns : now->first_ns);
 
 	run_counts_add(&runs->counts, now, then);
+	if (now->stats.calls == 1 && then->stats.calls == 0) {
+		runs->singles++;
+		runs->singles_log2_sum += log2(fmax((double)now->stats.total_ns, 1));
+	}
 	if (now->stats.calls > then->stats.calls)
 		runs->rate += elapsed_ns > 0 ?
 		    (double)(now->stats.calls - then->stats.calls) * 1e9 / (double)elapsed_ns :
@@ -102,6 +106,9 @@ add_series(
 		const struct breakdown *b = &series->kept[kind],
 				       *rival = runs->kept[kind].breakdown;
 
+		/* Under sampling, run 0 may be the only recorded one of many. */
+		if (kind == KEPT_SLOWEST && b->run.index == 0 && series->counts.stats.calls > 1)
+			continue;
 		if (b->valid && (rival == NULL || run_beats(&b->run, &rival->run, kind)))
 			runs->kept[kind] = (struct kept_run){ s, b };
 	}
@@ -112,23 +119,30 @@ runs_build(struct runs *runs, const struct profile *p, const struct query *q)
 {
 	struct range range = window_range(p, q->window);
 	const struct run_counts *c = &runs->counts;
-	bool several = false;
+	const struct source *other = NULL;
+	bool several = false, one_clock = true;
 
 	*runs = (struct runs){ .gmean_ns = NAN, .median_ns = NAN, .spread_ns = NAN };
 	EACH(s, p->sources)
 		EACH(series, (*s)->series)
 			if (query_has_source(q, *s) && query_has_label(q, series->label)) {
 				several |= runs->label != NULL && runs->label != series->label;
+				one_clock &= other == NULL || (*s)->crowd ||
+				    ((*s)->host != NULL && (*s)->host == other->host);
+				other = (*s)->crowd ? other : *s;
 				runs->label = series->label;
 				add_series(runs, *s, series, range);
 			}
+	/* Rates add up only if the processes ran at the same time, which one clock can tell. */
+	if (one_clock && c->end_ns > c->first_ns)
+		runs->rate = (double)c->stats.calls * 1e9 / (double)(c->end_ns - c->first_ns);
 	if (several) {
 		runs->label = NULL;
 		memset(runs->kept, 0, sizeof(runs->kept));
 	} else if (c->stats.calls > 0) {
 		runs->gmean_ns = c->log_count > 0 ? exp2(c->log2_sum / (double)c->log_count) :
-		    c->stats.sum_squares != SQUARES_UNKNOWN ? (double)stats_mean(&c->stats) :
-							      NAN;
+		    runs->singles > 0 ? exp2(runs->singles_log2_sum / (double)runs->singles) :
+					NAN;
 		measure_spread(runs, p, q);
 	}
 }

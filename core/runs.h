@@ -17,6 +17,10 @@ struct runs {
 	double gmean_ns;
 	double median_ns,
 	    spread_ns; /* Of the latest runs.  The spread is a std that outliers do not move. */
+
+	/* The sources that have only their run 0.  It counts in the gmean if no other run does. */
+	uint64_t singles;
+	double singles_log2_sum;
 };
 
 struct past_run {

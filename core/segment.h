@@ -136,6 +136,8 @@ struct seg_slot {
 	struct seg_cell cells[SEG_SHEETS];
 	uint32_t op, lane;
 	uint32_t buckets[BUCKETS];
+	uint32_t previous;	   /* The lane's slot before this one, or 0. */
+	struct seg_cell abandoned; /* Its part in runs that will never end. */
 };
 
 /* One thread's work under one label. */
@@ -187,7 +189,7 @@ struct seg_label {
 };
 
 _Static_assert(sizeof(struct seg_header) == 2048, "the layout is released");
-_Static_assert(sizeof(struct seg_slot) == 2672, "the layout is released");
+_Static_assert(sizeof(struct seg_slot) == 2704, "the layout is released");
 _Static_assert(sizeof(struct seg_label) == 658344, "the layout is released");
 
 #endif

@@ -36,7 +36,7 @@ elements(struct reader *r, const cJSON *object, const char *key)
 
 	if (value != NULL && !cJSON_IsArray(value))
 		complain(r, key);
-	return cJSON_IsArray(value) ? value->child : NULL;
+	return value != NULL && cJSON_IsArray(value) ? value->child : NULL;
 }
 
 static unsigned __int128

@@ -118,30 +118,20 @@ stats_mean(const struct stats *s)
  * rounded until the large parts have cancelled.
  */
 long double
-stats_variance_since(const struct stats *now, const struct stats *then)
-{
-	unsigned __int128 squares, shift;
-	uint64_t n, total, q, r;
-
-	if (then == NULL)
-		then = &nothing;
-	n = less(now->calls, then->calls);
-	total = less(now->total_ns, then->total_ns);
-	if (n < 2 || n == UNKNOWN || total == UNKNOWN || now->sum_squares == SQUARES_UNKNOWN)
-		return NAN;
-	q = total / n;
-	r = total % n;
-	squares = now->sum_squares - then->sum_squares;
-	shift = (unsigned __int128)q * total + (unsigned __int128)q * r;
-	if (squares < shift)
-		return NAN;
-	return MAX(0, (long double)(squares - shift) - (long double)r * r / n) / (n - 1);
-}
-
-long double
 stats_std(const struct stats *s)
 {
-	return sqrtl(stats_variance_since(s, NULL));
+	uint64_t n = s->calls, q, r;
+	unsigned __int128 shift;
+
+	if (n < 2 || n == UNKNOWN || s->total_ns == UNKNOWN || s->sum_squares == SQUARES_UNKNOWN)
+		return NAN;
+	q = s->total_ns / n;
+	r = s->total_ns % n;
+	shift = (unsigned __int128)q * s->total_ns + (unsigned __int128)q * r;
+	if (s->sum_squares < shift)
+		return NAN;
+	return sqrtl(
+	    MAX(0, (long double)(s->sum_squares - shift) - (long double)r * r / n) / (n - 1));
 }
 
 bool
@@ -198,19 +188,4 @@ stats_free(struct stats *s)
 {
 	histogram_free(&s->histogram);
 	*s = nothing;
-}
-
-void
-tally_add(struct tally *t, struct tally other)
-{
-	t->calls = plus(t->calls, other.calls);
-	t->total_ns = plus(t->total_ns, other.total_ns);
-	t->self_ns = plus(t->self_ns, other.self_ns);
-}
-
-struct tally
-tally_less(struct tally t, struct tally other)
-{
-	return (struct tally){ less(t.calls, other.calls), less(t.total_ns, other.total_ns),
-		less(t.self_ns, other.self_ns) };
 }

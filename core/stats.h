@@ -46,14 +46,23 @@ uint64_t stats_min(const struct stats *s);
 uint64_t stats_max(const struct stats *s);
 uint64_t stats_percentile(const struct stats *s, unsigned percent);
 
-/* The variance of what `now` has gained since `then`, or NAN. */
-long double stats_variance_since(const struct stats *now, const struct stats *then);
-
 bool stats_has_histogram(const struct stats *s);
 void stats_free(struct stats *s);
 
-void tally_add(struct tally *t, struct tally other);
-struct tally tally_less(struct tally t, struct tally other);
+static inline void
+tally_add(struct tally *t, struct tally other)
+{
+	t->calls = plus(t->calls, other.calls);
+	t->total_ns = plus(t->total_ns, other.total_ns);
+	t->self_ns = plus(t->self_ns, other.self_ns);
+}
+
+static inline struct tally
+tally_less(struct tally t, struct tally other)
+{
+	return (struct tally){ less(t.calls, other.calls), less(t.total_ns, other.total_ns),
+		less(t.self_ns, other.self_ns) };
+}
 
 static inline struct tally
 stats_tally(const struct stats *s)

@@ -16,6 +16,7 @@ struct piece {
 };
 
 struct device_time {
+	const char *device;
 	uint64_t self_ns, whole_ns;
 };
 
@@ -23,13 +24,33 @@ struct builder {
 	struct table *table;
 	struct profile *profile;
 	const struct query *query;
-	const char *host, *gaps;	 /* Interned. */
-	VEC(struct device_time) devices; /* By the table's devices. */
-	struct map index;		 /* From a row's id to its place plus one. */
-	uint64_t host_whole_ns;		 /* Of the source in hand. */
-	uint64_t placed_gaps_ns;	 /* What is in rows by node already. */
+	const char *host, *gaps, *varied, *other; /* These, and the next two, are interned. */
+	const char *device, *label;
+	struct shortcut {
+		const char *text, *device;
+		const struct source *source;
+		size_t row;
+	} shortcuts[2048];
+	uint64_t seen[4096]; /* Most shapes repeat, and need not be listed again. */
+	VEC(struct device_time) devices;
+	struct map index; /* From a row's id to its place plus one. */
+	/* In the finished runs of the source in hand, by label. */
+	VEC(struct host_time {
+		const char *label;
+		uint64_t ns;
+	})
+	host_times;
+	uint64_t placed_gaps_ns; /* What is in rows by node already. */
 	uint64_t unfinished_ns, inside_ns, outside_ns;
 };
+
+/* Variants are large and many, so going through them waits on memory more than on anything. */
+static void
+prefetch_ahead(const void *element, size_t size)
+{
+	for (size_t at = 8 * size; at < 9 * size; at += 64)
+		__builtin_prefetch((const void *)((uintptr_t)element + at));
+}
 
 static uint64_t
 or_zero(uint64_t n)
@@ -37,17 +58,33 @@ or_zero(uint64_t n)
 	return n != UNKNOWN ? n : 0;
 }
 
-static size_t
-device_index(struct builder *b, const char *device)
+static bool
+has_label(const struct builder *b, const char *label)
 {
-	struct table *t = b->table;
+	return b->query->label == NULL || label == b->label;
+}
 
-	for (size_t i = 0; i < t->devices.n; i++)
-		if (t->devices.at[i] == device)
-			return i;
-	*PUSH(t->devices) = device;
-	(void)PUSH(b->devices);
-	return t->devices.n - 1;
+static struct device_time *
+device_time(struct builder *b, const char *device)
+{
+	struct device_time *time;
+
+	EACH(known, b->devices)
+		if (known->device == device)
+			return known;
+	time = PUSH(b->devices);
+	time->device = *PUSH(b->table->devices) = device;
+	return time;
+}
+
+static uint64_t *
+host_ns(struct builder *b, const char *label)
+{
+	EACH(time, b->host_times)
+		if (time->label == label)
+			return &time->ns;
+	PUSH(b->host_times)->label = label;
+	return &b->host_times.at[b->host_times.n - 1].ns;
 }
 
 static struct row *
@@ -73,7 +110,7 @@ gaps_row(struct builder *b)
 }
 
 static struct row *
-row_of(struct builder *b, const struct piece *piece, enum row_kind kind)
+find_row(struct builder *b, const struct piece *piece, enum row_kind kind)
 {
 	struct scope scope = query_row_of(b->query, b->profile, piece->source, piece->key);
 	struct row *row = row_for(b, scope, piece->key->device, kind);
@@ -86,6 +123,24 @@ row_of(struct builder *b, const struct piece *piece, enum row_kind kind)
 		row->title = text_of(&b->profile->texts, title);
 	}
 	return row;
+}
+
+/* Variants are many and rows few, so most find their row here. */
+static struct row *
+row_of(struct builder *b, const struct piece *piece, enum row_kind kind)
+{
+	const char *text = group_text(b->query->group, piece->source, piece->key);
+	const struct source *source = b->query->group >= GROUP_THREAD ? piece->source : NULL;
+	struct shortcut *s = &b->shortcuts[((uintptr_t)text / 16 + kind) % COUNT(b->shortcuts)];
+
+	if (s->text != text || s->device != piece->key->device || s->source != source ||
+	    b->table->rows.at[s->row].kind != kind) {
+		const struct row *row = find_row(b, piece, kind);
+
+		*s = (struct shortcut){ text, piece->key->device, source,
+			(size_t)(row - b->table->rows.at) };
+	}
+	return &b->table->rows.at[s->row];
 }
 
 static void
@@ -108,6 +163,24 @@ add_gap(struct builder *b, const struct piece *piece)
 	b->placed_gaps_ns += piece->whole.self_ns;
 }
 
+/* Only a yardstick for noise, so rounding does no harm.  Self time is taken to vary as the total
+ * does. */
+static double
+self_variance(const struct piece *piece)
+{
+	double n = (double)piece->gain.calls, total = (double)piece->gain.total_ns, own;
+	unsigned __int128 squares = piece->now->sum_squares;
+
+	if (n < 2 || total == 0 || squares == SQUARES_UNKNOWN || piece->then == NULL)
+		return 0;
+	squares -= piece->then->sum_squares;
+	own = (double)piece->gain.self_ns / total;
+	return own * own * n / (n - 1) *
+	    fmax(0,
+		0x1p64 * (double)(uint64_t)(squares >> 64) + (double)(uint64_t)squares -
+		    total * total / n);
+}
+
 static void
 add_to_row(struct builder *b, const struct piece *piece)
 {
@@ -116,17 +189,20 @@ add_to_row(struct builder *b, const struct piece *piece)
 	bool fold = q->pseudo && q->group == GROUP_OP && q->nscopes == 0 && q->filter == NULL &&
 	    key->phase == PHASE_DATA;
 	struct row *row = row_of(b, piece, fold ? ROW_DATA : ROW_PLAIN);
-	double variance = (double)stats_variance_since(piece->now, piece->then);
-	double own = (double)piece->gain.self_ns / (double)MAX(piece->gain.total_ns, 1);
 
 	(q->brief ? stats_add_sums : stats_add)(&row->stats, piece->now, piece->then);
 	tally_add(&row->whole, piece->whole);
 	row->phase_ns[key->phase] = plus(row->phase_ns[key->phase], piece->gain.self_ns);
-	if (!isnan(variance))
-		row->variance += variance * own * own * (double)piece->gain.calls;
-	if (key->inputs != NULL && !text_is(key->inputs, OTHER_NAME))
-		*PUSH(b->table->shapes) = (struct shape){ row->id,
-			text_is(key->inputs, VARIED_NAME) ? 0 : text_hash(key->inputs) };
+	row->variance += self_variance(piece);
+	if (q->group != GROUP_INPUTS && key->inputs != NULL && key->inputs != b->other) {
+		struct shape shape = { row->id,
+			key->inputs != b->varied ? text_hash(key->inputs) : 0 };
+		uint64_t both = shape.row + shape.inputs, *seen = &b->seen[both % COUNT(b->seen)];
+
+		if (*seen != both)
+			*PUSH(b->table->shapes) = shape;
+		*seen = both;
+	}
 }
 
 static void
@@ -134,8 +210,8 @@ add_piece(struct builder *b, const struct piece *piece)
 {
 	const struct query *q = b->query;
 	const struct key *key = piece->key;
-	bool shown = q->device == NULL || text_is(q->device, key->device);
-	size_t index;
+	bool shown = q->device == NULL || key->device == b->device;
+	struct device_time *time;
 
 	if (piece->gain.calls == 0 && piece->gain.total_ns == 0 && piece->whole.calls == 0)
 		return;
@@ -143,23 +219,23 @@ add_piece(struct builder *b, const struct piece *piece)
 	if (key->name != b->gaps && shown && piece->source->series.n > 0)
 		*(key->label != NULL ? &b->inside_ns : &b->outside_ns) +=
 		    or_zero(piece->gain.self_ns);
-	if (!query_has_label(q, key->label))
+	if (!has_label(b, key->label))
 		return;
 	if (key->name == b->gaps) {
 		if (shown && query_selects(q, piece->source, key))
 			add_gap(b, piece);
 		return;
 	}
-	index = device_index(b, key->device);
-	b->devices.at[index].self_ns += or_zero(piece->gain.self_ns);
-	b->devices.at[index].whole_ns += or_zero(piece->whole.self_ns);
+	time = device_time(b, key->device);
+	time->self_ns += or_zero(piece->gain.self_ns);
+	time->whole_ns += or_zero(piece->whole.self_ns);
 	if (key->device == b->host)
-		b->host_whole_ns += or_zero(piece->whole.self_ns);
+		*host_ns(b, key->label) += or_zero(piece->whole.self_ns);
 	if (!shown)
 		return;
 	if (q->device != NULL || key->device == b->host)
 		b->table->phase_ns[key->phase] += or_zero(piece->gain.self_ns);
-	if (query_selects(q, piece->source, key))
+	if ((q->nscopes == 0 && q->filter == NULL) || query_selects(q, piece->source, key))
 		add_to_row(b, piece);
 }
 
@@ -173,11 +249,14 @@ finished_part(const struct counts *c)
 }
 
 static void
+add_gaps(struct builder *b, const char *label, uint64_t run_ns)
+{
+	b->table->gaps_ns += less(run_ns, *host_ns(b, label));
+}
+
+static void
 add_source(struct builder *b, const struct source *s, struct range range)
 {
-	uint64_t run_ns = 0;
-
-	b->host_whole_ns = 0;
 	for (size_t i = 0; i < s->variants.n; i++) {
 		const struct variant *v = &s->variants.at[i];
 		const struct counts *now =
@@ -186,22 +265,26 @@ add_source(struct builder *b, const struct source *s, struct range range)
 		struct piece piece = { s, &v->key, &now->stats, &then->stats,
 			tally_less(stats_tally(&now->stats), stats_tally(&then->stats)), { 0 } };
 
+		prefetch_ahead(v, sizeof(*v));
+		prefetch_ahead(then, sizeof(*then));
 		if (v->key.label != NULL)
 			piece.whole = tally_less(finished_part(now), finished_part(then));
-		if (query_has_label(b->query, v->key.label))
+		if (has_label(b, v->key.label))
 			b->unfinished_ns += now->unfinished.self_ns;
 		add_piece(b, &piece);
 	}
 	EACH(series, s->series)
-		if (query_has_label(b->query, series->label))
-			run_ns += less(window_runs_until(s, series, range)->recorded_ns,
-			    source_runs_at(s, series, range.from)->recorded_ns);
-	b->table->gaps_ns += less(run_ns, b->host_whole_ns);
+		if (has_label(b, series->label))
+			add_gaps(b, series->label,
+			    less(window_runs_until(s, series, range)->recorded_ns,
+				source_runs_at(s, series, range.from)->recorded_ns));
+	b->host_times.n = 0;
 }
 
 static void
 add_run(struct builder *b, struct kept_run kept)
 {
+	struct stats stats = stats_of_tally((struct tally){ 0 });
 	struct table *t = b->table;
 
 	if (kept.breakdown == NULL)
@@ -209,13 +292,15 @@ add_run(struct builder *b, struct kept_run kept)
 	t->source = kept.source;
 	t->run = &kept.breakdown->run;
 	EACH(part, kept.breakdown->parts) {
-		struct stats stats = stats_of_tally(part->tally);
-
+		prefetch_ahead(&kept.source->variants.at[part->variant], sizeof(struct variant));
+		stats.calls = part->tally.calls;
+		stats.total_ns = part->tally.total_ns;
+		stats.self_ns = part->tally.self_ns;
 		add_piece(b,
 		    &(struct piece){ kept.source, &kept.source->variants.at[part->variant].key,
 			&stats, NULL, part->tally, part->tally });
 	}
-	t->gaps_ns = less(t->run->duration_ns, b->host_whole_ns);
+	add_gaps(b, t->runs.label, t->run->duration_ns);
 }
 
 void
@@ -333,9 +418,8 @@ weigh_rows(struct builder *b)
 	    (double)b->unfinished_ns <= MAX(1e9, 1.5 * t->run_ns) * (double)b->profile->sources.n;
 
 	EACH(row, t->rows) {
-		size_t index = device_index(b, row->device);
-		uint64_t all_ns =
-		    whole ? b->devices.at[index].whole_ns : b->devices.at[index].self_ns;
+		const struct device_time *device = device_time(b, row->device);
+		uint64_t all_ns = whole ? device->whole_ns : device->self_ns;
 
 		all_ns += row->device == b->host ? t->gaps_ns : 0;
 		row->weight_ns = or_zero(whole ? row->whole.self_ns : row->stats.self_ns);
@@ -359,8 +443,11 @@ row_order(const void *a, const void *b)
 void
 table_build(struct table *t, struct profile *p, const struct query *q)
 {
-	struct builder b = { t, p, q, text_of(&p->texts, HOST_DEVICE),
-		text_of(&p->texts, GAPS_NAME), .devices = { 0 } };
+	struct texts *texts = &p->texts;
+	struct builder b = { t, p, q, text_of(texts, HOST_DEVICE), text_of(texts, GAPS_NAME),
+		text_of(texts, VARIED_NAME), text_of(texts, OTHER_NAME), text_of(texts, q->device),
+		text_is(q->label, NO_RUN_LABEL) ? NULL : text_of(texts, q->label),
+		.devices = { 0 } };
 	struct range range = window_range(p, q->window);
 	enum kept kept = window_kept(q->window);
 
@@ -382,6 +469,7 @@ table_build(struct table *t, struct profile *p, const struct query *q)
 	SORT(t->rows, row_order);
 	map_free(&b.index);
 	free(b.devices.at);
+	free(b.host_times.at);
 }
 
 void

@@ -111,6 +111,7 @@ window_advance(struct profile *p)
 void
 window_restart(struct profile *p)
 {
+	p->version++;
 	memset(p->mark_ns, 0, sizeof(p->mark_ns));
 	mark_now(p, MARK_ORIGIN);
 	mark_now(p, MARK_RECENT);

@@ -59,8 +59,7 @@ struct log {
 /* What the views show, worked out from the profile. */
 struct model {
 	struct table table;
-	struct table parts; /* Of the op in detail, or of the best run in a tall window. */
-	struct why why;
+	struct table parts; /* Of the op in detail, or what the table was compared with. */
 	struct history history;
 	struct labels labels;
 	VEC(struct triple) triples;
@@ -93,7 +92,11 @@ struct app {
 	uint64_t message_until_ns;
 
 	struct model model;
-	bool stale;	  /* The model must be built again before it is used. */
+	bool stale; /* The model must be built again before it is used. */
+	struct why why;
+	uint64_t why_key,
+	    settled_key;  /* Hashes of all that the WHY line, and the query, last went by. */
+	uint64_t sampled; /* The version of the profile that was last looked through. */
 	struct map ranks; /* From a row's id to where it last was, plus one. */
 	struct log log;
 	struct census census;
@@ -128,6 +131,7 @@ extern const struct view ops_view, runs_view, calls_view, diff_view, log_view, d
 void app_init(struct app *app, struct options *options);
 void app_free(struct app *app);
 void app_refresh(struct app *app);
+void app_explain(struct app *app); /* Brings `why` up to date. */
 void app_say(struct app *app, const char *format, ...) PRINTF(2, 3);
 void app_show(struct app *app, enum view_id view);
 void app_set_baseline(struct app *app, struct profile *baseline); /* Takes it over. */

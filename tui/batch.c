@@ -144,6 +144,9 @@ batch_run(struct options *o, struct error *err)
 	int result =
 	    start(&b, o, err) == -1 || run(&b, err) == -1 ? -1 : session_exit_status(&b.session);
 
+	/* A command that failed says more than whatever followed from that. */
+	if (result == -1 && err->status == 0)
+		err->status = session_exit_status(&b.session);
 	if (result != -1 && b.session.profile.sources.n == 0 &&
 	    (o->output != NULL || b.report.format == FORMAT_JSON))
 		EACH(note, b.session.profile.notes)

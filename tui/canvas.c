@@ -268,7 +268,7 @@ pen_rule(struct pen *pen, const char *title)
 	if (title != NULL) {
 		pen_text(pen, ROLE_RULE, "─ ");
 		pen_text(pen, ROLE_QUIET, title);
-		pen->x++;
+		pen_text(pen, ROLE_RULE, " ");
 	}
 	pen_repeat(pen, ROLE_RULE, "─", pen_room(pen));
 }

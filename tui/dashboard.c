@@ -13,6 +13,8 @@
 #include "tui/signals.h"
 #include "tui/terminal.h"
 
+#define IDLE_SHARE 25
+#define SLOW_NS (SECOND_NS / 100)
 #define PARTING_ROWS 10
 #define EAGER_NS (SECOND_NS / 10) /* The delay while the user waits for something. */
 
@@ -22,7 +24,8 @@ struct dashboard {
 	struct canvas canvas;
 	struct report report; /* For -o. */
 	uint64_t sample_ns, stop_ns;
-	int signal; /* The one that ended it. */
+	uint64_t refresh_ns; /* The CPU time that the last sample and its frame took. */
+	int signal;	     /* The one that ended it. */
 	bool hung_up;
 	bool settled; /* The last sample was of something that had ended. */
 };
@@ -74,6 +77,9 @@ take_keys(struct dashboard *d)
 		if (app->wish != REQUEST_QUIT)
 			app->wish = REQUEST_NONE;
 	}
+	/* While keys are coming, a slow refresh would only be in their way. */
+	if (d->refresh_ns > SLOW_NS && app->now_ns - app->profile->now_ns < 5 * SECOND_NS)
+		d->sample_ns = MAX(d->sample_ns, app->now_ns + SECOND_NS);
 	d->hung_up |= count == 0 && terminal_gone(d->terminal);
 }
 
@@ -118,6 +124,7 @@ sample(struct dashboard *d, struct error *err)
 	struct session *s = &app->session;
 	uint64_t delay_ns = (uint64_t)(app->settings.delay * 1e9);
 
+	d->refresh_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	if (s->self == NULL)
 		pick(app);
 	if (!app->paused || s->stopped || s->profile.sources.n == 0) {
@@ -131,6 +138,16 @@ sample(struct dashboard *d, struct error *err)
 		delay_ns = MIN(delay_ns, EAGER_NS);
 	d->sample_ns = app->now_ns + delay_ns;
 	return 0;
+}
+
+/* A huge profile is refreshed less often, rather than at the cost of the job or the keyboard. */
+static void
+pace(struct dashboard *d)
+{
+	d->refresh_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - d->refresh_ns;
+	if (d->app.session.status.progress < 0)
+		d->sample_ns = MAX(
+		    d->sample_ns, d->app.now_ns + MIN(IDLE_SHARE * d->refresh_ns, 2 * SECOND_NS));
 }
 
 static bool
@@ -153,18 +170,20 @@ run(struct dashboard *d, struct error *err)
 	bool changed = true;
 
 	for (;;) {
+		bool sampled;
 		int woke;
 
 		app->now_ns = monotonic_ns();
-		if (app->now_ns >= d->sample_ns || app->resample || app->picked) {
-			if (sample(d, err) == -1)
-				return -1;
-			changed = true;
-		}
+		sampled = app->now_ns >= d->sample_ns || app->resample || app->picked;
+		if (sampled && sample(d, err) == -1)
+			return -1;
+		changed |= sampled;
 		if (is_over(d))
 			return 0;
 		if (changed)
 			draw(d);
+		if (sampled)
+			pace(d);
 		woke = session_wait(&app->session,
 		    app->wish != REQUEST_QUIT ? terminal_fd(d->terminal) : -1,
 		    app->now_ns < d->stop_ns ? MIN(d->sample_ns, d->stop_ns) : d->sample_ns, err);
@@ -281,11 +300,11 @@ start(struct dashboard *d, struct error *err)
 	d->stop_ns = app->options->duration > 0 ?
 	    app->now_ns + (uint64_t)(app->options->duration * 1e9) :
 	    UNKNOWN;
-	signals_catch();
 	if (target->command == NULL && target->pids.n == 0 && target->files.n == 0)
 		app->view = VIEW_PICKER;
 	else if (session_open(&app->session, target, err) == -1)
 		return -1;
+	signals_catch();
 	if ((d->terminal = terminal_open(app->settings.mouse, err)) == NULL)
 		return -1;
 	terminal_set_theme(d->terminal, &app->theme);

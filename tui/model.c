@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "core/hash.h"
 #include "tui/app.h"
 
 #define MESSAGE_NS (6 * SECOND_NS)
@@ -45,6 +46,7 @@ app_set_baseline(struct app *app, struct profile *baseline)
 		profile_free(app->baseline);
 	free(app->baseline);
 	app->baseline = baseline;
+	app->why_key = 0;
 	app->stale = true;
 }
 
@@ -81,9 +83,9 @@ app_show(struct app *app, enum view_id view)
 
 /* Where there is an accelerator, its time is what people come for. */
 static const char *
-busiest_device(const struct profile *p, const struct query *q)
+busiest_device(struct profile *p, const struct query *q)
 {
-	const char *busiest = HOST_DEVICE;
+	const char *host = text_of(&p->texts, HOST_DEVICE), *busiest = host;
 	struct map times = { 0 };
 	uint64_t most = 0;
 
@@ -91,8 +93,7 @@ busiest_device(const struct profile *p, const struct query *q)
 		EACH(v, (*s)->variants) {
 			uintptr_t *ns;
 
-			if (text_is(v->key.device, HOST_DEVICE) ||
-			    !query_has_label(q, v->key.label))
+			if (v->key.device == host || !query_has_label(q, v->key.label))
 				continue;
 			ns = map_at(&times, text_hash(v->key.device));
 			if ((*ns += 1 +
@@ -121,9 +122,8 @@ settle_query(struct app *app)
 		q->window = WINDOW_ALL;
 	if (!app->label_chosen)
 		q->label = labels_busiest(app->profile, q, q->label);
-	if (!app->device_chosen)
+	if (!app->device_chosen && (q->device == NULL || app->sampled != app->profile->version))
 		q->device = busiest_device(app->profile, q);
-	q->filter = app->filter[0] != '\0' ? app->filter : NULL;
 }
 
 static void
@@ -142,6 +142,30 @@ note_activity(struct app *app)
 	app->activity = activity;
 }
 
+/* Most keys change none of this, and then need not pay for going through every variant again. */
+static uint64_t
+key_of(const struct app *app)
+{
+	const struct query *q = &app->query;
+	const uint64_t parts[] = { app->profile->version, q->window, (uintptr_t)q->label,
+		(uintptr_t)q->device, q->process };
+
+	return hash_bytes(0, parts, sizeof(parts));
+}
+
+void
+app_explain(struct app *app)
+{
+	const struct query *q = &app->query;
+
+	if (app->view == VIEW_OPS && q->group == GROUP_OP && q->nscopes == 0 && q->filter == NULL &&
+	    q->pseudo)
+		why_explain_tables(&app->why, app->profile, &app->model.table, &app->model.parts);
+	else if (app->why_key != key_of(app))
+		why_explain(&app->why, app->profile, app->baseline, &app->query);
+	app->why_key = key_of(app);
+}
+
 void
 app_refresh(struct app *app)
 {
@@ -151,8 +175,14 @@ app_refresh(struct app *app)
 		return;
 	app->stale = false;
 	model_free(&app->model);
-	settle_query(app);
-	note_activity(app);
+	if (app->settled_key != key_of(app)) {
+		settle_query(app);
+		if (app->sampled != app->profile->version)
+			note_activity(app);
+		app->sampled = app->profile->version;
+		app->settled_key = key_of(app);
+	}
+	app->query.filter = app->filter[0] != '\0' ? app->filter : NULL;
 	log_read(app);
 	everything = app->query;
 	everything.window = WINDOW_ALL;

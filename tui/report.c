@@ -75,7 +75,7 @@ build(struct contents *c, const struct report *r)
 		q.label = labels_busiest(r->profile, &q, NULL);
 	table_build(&c->table, r->profile, &q);
 	if (r->baseline != NULL || q.window != WINDOW_ALL)
-		compare_with_reference(&c->table, r->profile, r->baseline, false);
+		compare_with_reference(&c->table, r->profile, r->baseline, false, NULL);
 	labels_build(&c->labels, r->profile, &q);
 	EACH(runs, c->labels.runs)
 		if (runs->counts.stats.calls > 0 && query_has_label(&r->query, runs->label))

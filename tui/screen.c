@@ -128,8 +128,8 @@ draw_summary(struct app *app, struct area *area, bool whole)
 	if (room >= 5)
 		summary_run(area_pen(area), app->profile, &m->table, &m->history);
 	if (whole && room >= 8 && m->table.runs.label != NULL)
-		summary_why(area_pen(area), &m->why, &m->table);
-	if (whole && room >= 10)
+		summary_why(area_pen(area), &app->why, &m->table);
+	if (whole && room >= 10 && m->table.devices.n > 0)
 		summary_time(area_pen(area), &m->table);
 	if (room >= 7)
 		draw_notes(app, area);

@@ -12,11 +12,14 @@
 int
 session_open(struct session *s, const struct target *target, struct error *err)
 {
-	signals_catch();
 	s->collector = target->files.n > 0 ? &files_collector : &live_collector;
 	s->status = (struct status){ .progress = -1, .exit_status = -1 };
-	return (s->self = s->collector->open(target, &s->profile, &s->status, err)) != NULL ? 0 :
-											      -1;
+	/* Signals are caught afterwards, so that a command inherits them as we did. */
+	if (target->command != NULL)
+		signal(SIGCHLD, SIG_DFL);
+	s->self = s->collector->open(target, &s->profile, &s->status, err);
+	signals_catch();
+	return s->self != NULL ? 0 : -1;
 }
 
 int
@@ -44,6 +47,7 @@ session_sample(struct session *s, bool spans, bool windows, struct error *err)
 		s->collector->stop(s->self, SIGKILL);
 	if (s->collector->sample(s->self, spans, err) == -1)
 		return -1;
+	s->profile.version++;
 	if (windows && s->status.live && !s->status.ended)
 		window_advance(&s->profile);
 	return 0;

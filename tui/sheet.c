@@ -95,21 +95,30 @@ total_width(const struct sheet *sheet)
 	return width;
 }
 
+/* Columns of one priority go together.  Of those that the user chose, the last goes first. */
 static bool
-drop_one(struct sheet *sheet)
+drop_some(struct sheet *sheet)
 {
-	struct place *worst = NULL, *end = sheet->places + sheet->nplaces;
+	const struct column *worst = NULL;
+	size_t kept = 1;
 
-	for (struct place *p = sheet->places + 1; p < end; p++)
-		if (p->column != sheet->sorted &&
-		    (sheet->chosen != NULL ||
-			(p->column->drop > 0 &&
-			    (worst == NULL || p->column->drop >= worst->column->drop))))
-			worst = p;
+	for (size_t i = 1; i < sheet->nplaces; i++) {
+		const struct column *c = sheet->places[i].column;
+
+		if (c != sheet->sorted &&
+		    (sheet->chosen != NULL || c->drop > (worst != NULL ? worst->drop : 0)))
+			worst = c;
+	}
 	if (worst == NULL)
 		return false;
-	memmove(worst, worst + 1, (size_t)(end - worst - 1) * sizeof(*worst));
-	sheet->nplaces--;
+	for (size_t i = 1; i < sheet->nplaces; i++) {
+		const struct column *c = sheet->places[i].column;
+
+		if (c == sheet->sorted ||
+		    (sheet->chosen != NULL ? c != worst : c->drop != worst->drop))
+			sheet->places[kept++] = sheet->places[i];
+	}
+	sheet->nplaces = kept;
 	return true;
 }
 
@@ -119,7 +128,7 @@ sheet_fit(struct sheet *sheet, int width, size_t first, size_t end)
 	int spare;
 
 	add_places(sheet, width, first, MIN(end, sheet->grid.nrows));
-	while (total_width(sheet) > width && drop_one(sheet))
+	while (total_width(sheet) > width && drop_some(sheet))
 		continue;
 	spare = width - total_width(sheet);
 	if (spare < 0)

@@ -19,7 +19,7 @@ forward(int number, siginfo_t *info, void *context)
 		errno = error;
 }
 
-/* Handlers, unlike ignoring, are not inherited by a command.  nohup's ignoring is respected. */
+/* nohup's ignoring is respected. */
 int
 signals_catch(void)
 {

@@ -36,10 +36,10 @@ window_words(const struct profile *p, const struct table *t)
 }
 
 static void
-draw_trend(struct pen pen, const struct history *history, int width)
+draw_trend(struct pen pen, const struct history *history, const struct breakdown *best, int width)
 {
 	size_t first = less(history->runs.n, (size_t)width);
-	double low = INFINITY, high = 0;
+	double low = best != NULL ? (double)best->run.duration_ns : INFINITY, high = 0;
 
 	first += first + 1 < history->runs.n && history->runs.at[first].run.index == 0;
 	for (size_t i = first; i < history->runs.n; i++) {
@@ -107,7 +107,8 @@ summary_run(
 		return;
 	}
 	if (t->runs.label != NULL && (width = MIN(right - pen.x - 4, 60)) >= 5)
-		draw_trend((struct pen){ pen.canvas, pen.y, right - 2 - width }, history, width);
+		draw_trend((struct pen){ pen.canvas, pen.y, right - 2 - width }, history,
+		    t->runs.kept[KEPT_BEST].breakdown, width);
 	if (right > pen.x)
 		pen_text(&(struct pen){ pen.canvas, pen.y, right }, ROLE_QUIET, window.text);
 }
@@ -128,7 +129,7 @@ draw_causes(struct pen *pen, const struct why *why, struct scale scale)
 		    tail, sizeof(tail), " %s", figure_scaled(cause->change_ns, scale, true).text);
 		if (cause->change != CHANGE_NONE)
 			append(tail, sizeof(tail), " (%s)", change_names[cause->change]);
-		room = pen_room(pen) - (int)(strlen(tail) + strlen(" = , rest +00.0"));
+		room = pen_room(pen) - (int)(strlen(tail) + strlen(" = "));
 		if (i > 0 && width > room)
 			break;
 		pen_text(pen, ROLE_TEXT, i == 0 ? " = " : ", ");

@@ -27,7 +27,7 @@ detail_build(struct app *app)
 	q.group = app->detail_group;
 	q.tree = false;
 	table_build(&app->model.parts, app->profile, &q);
-	compare_with_reference(&app->model.parts, app->profile, app->baseline, false);
+	compare_with_reference(&app->model.parts, app->profile, app->baseline, false, NULL);
 }
 
 static struct grid

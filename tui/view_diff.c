@@ -17,8 +17,8 @@ diff_build(struct app *app)
 	table_build(t, app->profile, &app->query);
 	if (app->baseline == NULL)
 		return;
-	compare_with_reference(t, app->profile, app->baseline, true);
-	why_explain(&app->model.why, app->profile, app->baseline, &app->query);
+	compare_with_reference(t, app->profile, app->baseline, true, NULL);
+	app_explain(app);
 	compare_sort(t);
 	grid = diff_grid(app);
 	if (list->sort != NULL)

@@ -72,7 +72,8 @@ ops_build_table(struct app *app)
 	struct error err;
 
 	table_build(t, app->profile, &app->query);
-	compare_with_reference(t, app->profile, app->baseline, false);
+	compare_with_reference(t, app->profile, app->baseline, false,
+	    app->view == VIEW_OPS ? &app->model.parts : NULL);
 	grid = ops_grid(app);
 	usual = grid_find(&grid, "self_percent", &err);
 	if (list->sort == NULL)
@@ -86,23 +87,21 @@ ops_build_table(struct app *app)
 static void
 ops_build(struct app *app)
 {
-	struct query best = app->query;
-
 	ops_build_table(app);
-	why_explain(&app->model.why, app->profile, app->baseline, &app->query);
-	best.window = WINDOW_BEST;
-	table_build(&app->model.parts, app->profile, &best);
+	app_explain(app);
 }
 
-/* Under a tall table: the selected row's histogram, and beside it the best run. */
+/* Under a tall table: the selected row's histogram, and beside it the best run or the baseline. */
 static void
 draw_pane(const struct app *app, struct area area)
 {
 	static const char *const columns[] = { "self_percent", "time", "count", NULL };
 	const struct table *best = &app->model.parts;
 	const struct row *row = ops_selected(app);
-	int half = best->run != NULL && area.canvas->width >= 100 ? area.canvas->width / 2 :
-								    area.canvas->width;
+	int half =
+	    app->model.table.versus != NULL && best->per == PER_RUN && area.canvas->width >= 100 ?
+	    area.canvas->width / 2 :
+	    area.canvas->width;
 	struct sheet sheet = { grid_of_ops(best), ON_SCREEN, .chosen = columns };
 	struct pen pen = { area.canvas, area.y, half };
 	char title[256];
@@ -112,8 +111,10 @@ draw_pane(const struct app *app, struct area area)
 	draw_histogram(area, 1, MIN(half - 3, 90), &row->stats);
 	if (half == area.canvas->width)
 		return;
-	snprintf(title, sizeof(title), "best run: #%ju, %s", (uintmax_t)best->run->index,
+	snprintf(title, sizeof(title), "%s: %s", app->model.table.versus,
 	    figure_time(best->run_ns, 4).text);
+	if (best->run != NULL)
+		append(title, sizeof(title), " (#%ju)", (uintmax_t)best->run->index);
 	pen_rule(&pen, title);
 	sheet_fit(&sheet, area.canvas->width - half - 3, 0, PANE_ROWS);
 	pen = (struct pen){ area.canvas, area.y, half + 2 };

@@ -270,7 +270,9 @@ read_label(struct reader *r, size_t index)
 static struct tally
 unfinished_part(const struct seen_label *label, const struct seg_slot *slot)
 {
-	struct tally sum = { 0 }, tally;
+	struct tally sum = { slot->abandoned.calls, slot->abandoned.total_ns,
+		slot->abandoned.self_ns },
+		     tally;
 
 	for (int i = 0; i < SEG_SHEETS; i++) {
 		uint64_t run = peek(&slot->cells[i].run);

@@ -22,7 +22,7 @@ handover_fail(const char *reason)
 		return; /* The launcher has gone, so nobody is left to tell. */
 }
 
-void
+bool
 handover_send(int fd)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -36,10 +36,11 @@ handover_send(int fd)
 		.msg_iovlen = 1,
 		.msg_control = &control,
 		.msg_controllen = sizeof(control) };
+	bool sent;
 	int peer;
 
 	if (config.launcher[0] == '\0')
-		return;
+		return false;
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s/" SEG_SOCKET, config.launcher);
 	control.header.cmsg_level = SOL_SOCKET;
 	control.header.cmsg_type = SCM_RIGHTS;
@@ -48,11 +49,12 @@ handover_send(int fd)
 
 	if ((peer = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) == -1) {
 		handover_fail("it has no free descriptor");
-		return;
+		return false;
 	}
-	if ((connect(peer, (struct sockaddr *)&address, sizeof(address)) == -1 ||
-		sendmsg(peer, &message, MSG_NOSIGNAL) == -1) &&
-	    errno != ECONNREFUSED)
+	sent = connect(peer, (struct sockaddr *)&address, sizeof(address)) == 0 &&
+	    sendmsg(peer, &message, MSG_NOSIGNAL) == 1;
+	if (!sent && errno != ECONNREFUSED)
 		handover_fail("it could not reach optop");
 	close(peer);
+	return sent;
 }

@@ -89,10 +89,9 @@ label_finish(const struct seg_run *run, uint64_t spans)
 	uint64_t ns = run->duration_ns,
 		 cost_ns = spans * (config.span_cost_ns + config.adapter_cost_ns);
 	struct seg_record *record = &shared->records[(count + 1) % 2];
-	unsigned bucket = counts_add(&shared->counts, shared->buckets, ns, ns, run->run);
 
-	if (shared->buckets[bucket] == 0)
-		counts_carry(&shared->counts, bucket);
+	if (counts_add(&shared->counts, shared->buckets, ns, ns, &run->run))
+		counts_carry(&shared->counts, ns);
 	settle_ties(&shared->counts, ns, index);
 	*record = shared->records[count % 2];
 	if (count == 0 || run->start_ns < record->first_ns)

@@ -54,7 +54,8 @@ enum detour {
 
 struct lane {
 	struct seg_lane *shared;
-	uint32_t *slots;	  /* Offsets, by ID_INDEX. */
+	uint32_t *slots; /* Offsets, by ID_INDEX. */
+	uint32_t last_slot;
 	uint64_t met[SEG_SHEETS]; /* When each sheet was taken, by thread.runs_met. */
 };
 
@@ -62,12 +63,13 @@ struct thread {
 	/* What every span touches. */
 	struct frame *top;
 	volatile unsigned detour;
-	unsigned sheet;
+	unsigned cell;			    /* The offset in a slot of the cell of its sheet. */
 	const _Atomic uint64_t *run_source; /* own_run, or probe.only_run without one. */
-	uint64_t run;			    /* What `slots` and `sheet` are set up for. */
+	uint64_t run;			    /* What `slots` and `cell` are set up for. */
 	uint32_t *slots;
 	struct seg_thread *shared;
-	uint64_t ring_mask;
+	char *segment;
+	struct seg_span *ring_next, *ring_end;
 	_Atomic uint64_t *sums; /* own_sums or helped_sums. */
 
 	/* The run that this thread began. */
@@ -78,6 +80,7 @@ struct thread {
 
 	/* The run that it last joined as a worker. */
 	_Atomic uint64_t helped_run, helped_sums[SEG_PHASES + 1];
+	_Atomic uint64_t helped_head;
 
 	struct span *held;
 	size_t nheld;
@@ -151,6 +154,8 @@ void probe_lock(struct guard *guard); /* For a caller that set DETOUR_BUSY itsel
 void probe_leave(struct guard *guard);
 void *probe_map(size_t size); /* Zeroed private memory, or NULL. */
 
+void *probe_map_file(size_t size, int fd);
+
 /* clock.c */
 void clock_calibrate(void);
 uint64_t clock_read(clockid_t clock);
@@ -165,7 +170,7 @@ void segment_forget(bool unmap);
 void segment_lose(enum seg_lost kind, uint64_t count);
 
 /* handover.c */
-void handover_send(int fd);
+bool handover_send(int fd);
 void handover_fail(const char *reason);
 
 /* registry.c; all but text_size() need the mutex. */
@@ -178,11 +183,13 @@ bool registry_knows(optop_id id);
 struct thread *thread_enter(bool create); /* Sets DETOUR_BUSY.  NULL if it cannot record. */
 bool thread_lane(struct thread *t, unsigned label);
 void thread_meet(struct thread *t, uint64_t run);
+void thread_write_off(struct thread *t, uint64_t run);
 uint32_t thread_slot(struct thread *t, optop_id id);
 
 /* span.c */
 void span_commit(struct thread *t, const struct span *span);
-void counts_carry(struct seg_counts *counts, unsigned bucket);
+void span_give_up(struct thread *t, struct frame *keep); /* On the open spans inside that one. */
+void counts_carry(struct seg_counts *counts, uint64_t ns);
 
 /* run.c */
 void run_abandon(struct thread *t);
@@ -234,36 +241,38 @@ clock_now(void)
 }
 
 /*
- * Counts one sample, all but the last step.  Returns the bucket, which the caller hands to
- * counts_carry() if it has wrapped to zero, before counts_publish().
+ * Counts one sample, all but the last step.  Returns whether its bucket has wrapped to zero, in
+ * which case the caller calls counts_carry() before counts_publish().
  */
-static inline unsigned
-counts_add(struct seg_counts *c, uint32_t *buckets, uint64_t ns, uint64_t self_ns, uint64_t run)
+static inline bool
+counts_add(
+    struct seg_counts *c, uint32_t *buckets, uint64_t ns, uint64_t self_ns, const uint64_t *run)
 {
 	uint64_t half = peek(&c->calls) % 2;
 	const struct seg_sums *old = &c->sums[half];
-	unsigned __int128 squares = (unsigned __int128)old->squares_high << 64 | old->squares_low;
-	unsigned bucket = bucket_of(ns);
+	struct seg_sums *new = &c->sums[half ^ 1];
+	unsigned __int128 square = (unsigned __int128)ns * ns;
+	uint64_t low, high = old->squares_high + (uint64_t)(square >> 64);
 
 	/* Pairs with the fence in counts_read(): whoever sees these stores sees the last count. */
 	atomic_thread_fence(memory_order_release);
-	squares += (unsigned __int128)ns * ns;
-	c->sums[half ^ 1] = (struct seg_sums){ old->total_ns + ns, old->self_ns + self_ns,
-		(uint64_t)squares, (uint64_t)(squares >> 64) };
+	new->squares_high = high + __builtin_add_overflow(old->squares_low, (uint64_t)square, &low);
+	new->squares_low = low;
+	new->total_ns = old->total_ns + ns;
+	new->self_ns = old->self_ns + self_ns;
 	if (unlikely(ns < c->min_ns)) {
 		c->min_ns = ns;
-		c->min_index = SEG_RUN_INDEX(run);
+		c->min_index = SEG_RUN_INDEX(*run);
 		if (peek(&c->calls) == 0)
 			c->max_index = c->min_index;
 	}
 	if (unlikely(ns > c->max_ns)) {
 		c->max_ns = ns;
-		c->max_index = SEG_RUN_INDEX(run);
+		c->max_index = SEG_RUN_INDEX(*run);
 	}
 	/* A reader that finds one sample too many in the buckets takes its value from `sums`. */
 	atomic_signal_fence(memory_order_release);
-	buckets[bucket]++;
-	return bucket;
+	return ++buckets[bucket_of(ns)] == 0;
 }
 
 static inline void

@@ -78,18 +78,22 @@ open_run(struct thread *t, const char *label)
 		t->run_start_ns = clock_now();
 }
 
-static void
+/* Returns how many spans they had. */
+static uint64_t
 add_helpers(struct seg_run *run)
 {
-	if (peek(&probe.helped_run) != run->run)
-		return;
-	for (unsigned i = 0; i < probe.nthreads; i++) {
+	uint64_t spans = 0;
+
+	for (unsigned i = 0; peek(&probe.helped_run) == run->run && i < probe.nthreads; i++) {
 		const struct thread *helper = probe.threads[i];
 
-		if (atomic_load_explicit(&helper->helped_run, memory_order_acquire) == run->run)
-			for (int phase = 0; phase < SEG_PHASES; phase++)
-				run->phase_ns[phase] += peek(&helper->helped_sums[phase]);
+		if (atomic_load_explicit(&helper->helped_run, memory_order_acquire) != run->run)
+			continue;
+		spans += peek(&helper->shared->head) - peek(&helper->helped_head);
+		for (int phase = 0; phase < SEG_PHASES; phase++)
+			run->phase_ns[phase] += peek(&helper->helped_sums[phase]);
 	}
+	return spans;
 }
 
 /* A run is published before it is closed, so that no thread reuses its sheet in between. */
@@ -97,6 +101,7 @@ static void
 close_run(struct thread *t, const uint64_t *duration_ns)
 {
 	struct seg_run run = { .run = peek(&t->own_run), .start_ns = t->run_start_ns };
+	uint64_t spans = peek(&t->shared->head) - t->run_head;
 
 	t->run_depth = 0;
 	t->guessed = false;
@@ -107,8 +112,8 @@ close_run(struct thread *t, const uint64_t *duration_ns)
 		run.duration_ns = *duration_ns;
 		for (int i = 0; i < SEG_PHASES; i++)
 			run.phase_ns[i] = peek(&t->own_sums[i]);
-		add_helpers(&run);
-		label_finish(&run, peek(&t->shared->head) - t->run_head);
+		spans += add_helpers(&run);
+		label_finish(&run, spans);
 	}
 	/* Pairs with the acquire in read_label(): a run that is seen closed is seen counted. */
 	atomic_store_explicit(
@@ -123,6 +128,8 @@ void
 run_abandon(struct thread *t)
 {
 	run_flush_held(t);
+	if (peek(&t->own_run) != 0)
+		thread_write_off(t, peek(&t->own_run));
 	close_run(t, NULL);
 }
 
@@ -134,6 +141,8 @@ finish_run(struct thread *t, uint64_t end_ns, const uint64_t *timed_ns)
 
 	for (f = t->top; f > t->frames && (f->start_ns == 0 || f->start_ns > t->run_start_ns); f--)
 		f->suspect = true;
+	if (t->excess > 0 && f < t->top)
+		span_give_up(t, f);
 	/* What a skipped run did is not the self time of the span around it. */
 	if (peek(&t->own_run) & SEG_RUN_SKIPPED)
 		f->child_ns += elapsed_ns;

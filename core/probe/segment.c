@@ -105,8 +105,7 @@ create(void)
 	if ((probe.fd = create_file()) == -1)
 		return errno == EMFILE ? "it has no free descriptor" : "memfd_create is denied";
 	if (ftruncate(probe.fd, probe.size) == -1 || fstat(probe.fd, &status) == -1 ||
-	    (header = mmap(NULL, probe.size, PROT_READ | PROT_WRITE, MAP_SHARED, probe.fd, 0)) ==
-		MAP_FAILED) {
+	    (header = probe_map_file(probe.size, probe.fd)) == NULL) {
 		close(probe.fd);
 		return "there is no memory for the counters";
 	}
@@ -145,7 +144,11 @@ segment_open(void)
 		    probe.size >> 20);
 		segment_note(SEG_NOTE, note);
 	}
-	handover_send(probe.fd);
+	/* The launcher is watching, although it has yet to take its lock. */
+	if (handover_send(probe.fd)) {
+		poke(&probe.watched, true);
+		poke(&probe.watch_expiry_ns, clock_now() + 5 * (uint64_t)WATCH_PERIOD_NS);
+	}
 	return true;
 }
 

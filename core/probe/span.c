@@ -7,69 +7,74 @@
 #include "core/probe/probe.h"
 
 #define MAX_HELD 65536
+#define MAX_EXCESS 4096 /* Nesting this much too deep is taken for ends that were missed. */
 
 #define COLD __attribute__((noinline))
 #define HOT __attribute__((always_inline)) inline
 
 /* Once in 2^32 samples.  The caller holds the mutex. */
 void
-counts_carry(struct seg_counts *counts, unsigned bucket)
+counts_carry(struct seg_counts *counts, uint64_t ns)
 {
-	struct seg_carry *carry;
+	struct seg_carry *high;
 
 	if (counts->carry == 0 &&
-	    (carry = segment_add(SEG_CARRY, sizeof(*carry), URGENCY_LAST)) != NULL)
-		counts->carry = segment_publish(carry);
+	    (high = segment_add(SEG_CARRY, sizeof(*high), URGENCY_LAST)) != NULL)
+		counts->carry = segment_publish(high);
 	if (counts->carry != 0)
-		((struct seg_carry *)segment_at(counts->carry))->buckets[bucket]++;
+		((struct seg_carry *)segment_at(counts->carry))->buckets[bucket_of(ns)]++;
 }
 
-static COLD void
-carry_and_publish(struct seg_counts *counts, unsigned bucket)
+static void
+carry(struct seg_counts *counts, uint64_t ns)
 {
 	struct guard guard;
 
 	probe_lock(&guard);
-	counts_carry(counts, bucket);
+	counts_carry(counts, ns);
 	probe_leave(&guard);
-	counts_publish(counts);
 }
 
-static HOT void
+/* The rest of optop_end(), apart so that it need save no registers for a call. */
+static COLD void
+carry_and_finish(struct thread *t, struct seg_counts *counts, uint64_t ns)
+{
+	carry(counts, ns);
+	counts_publish(counts);
+	thread_leave(t);
+}
+
+/* All but the last step; see counts_add().  Outside runs the cell and the sums are scratch. */
+static HOT bool
 write_span(struct thread *t, uint32_t offset, struct span span)
 {
-	struct seg_slot *slot = segment_at(offset);
-	struct seg_cell *cell = &slot->cells[t->sheet];
+	struct seg_slot *slot = (struct seg_slot *)(void *)(t->segment + offset);
+	struct seg_cell *cell = (struct seg_cell *)(void *)((char *)slot + t->cell);
 	struct seg_thread *shared = t->shared;
-	uint64_t run = t->run, head = peek(&shared->head);
 	_Atomic uint64_t *sum = &t->sums[ID_SUM(span.id)];
-	unsigned bucket;
 
-	shared->ring[head & t->ring_mask] =
-	    (struct seg_span){ span.start_ns, span.duration_ns, offset, (uint32_t)run };
+	*t->ring_next =
+	    (struct seg_span){ span.start_ns, span.duration_ns, offset, (uint32_t)t->run };
+	if (unlikely(++t->ring_next == t->ring_end))
+		t->ring_next = shared->ring;
 	/* Pairs with the acquire in read_ring(): whoever sees this head sees the span. */
-	atomic_store_explicit(&shared->head, head + 1, memory_order_release);
+	atomic_store_explicit(&shared->head, peek(&shared->head) + 1, memory_order_release);
 
-	if (run != 0) {
-		poke(sum, peek(sum) + span.self_ns);
-		if (peek(&cell->run) == run) {
-			cell->calls++;
-			cell->total_ns += span.duration_ns;
-			cell->self_ns += span.self_ns;
-		} else {
-			cell->calls = 1;
-			cell->total_ns = span.duration_ns;
-			cell->self_ns = span.self_ns;
-			/* Pairs with the acquire in read_cell(). */
-			atomic_store_explicit(&cell->run, run, memory_order_release);
-		}
+	poke(sum, peek(sum) + span.self_ns);
+	if (peek(&cell->run) == t->run) {
+		cell->calls++;
+		cell->total_ns += span.duration_ns;
+		cell->self_ns += span.self_ns;
+	} else {
+		cell->calls = 1;
+		cell->total_ns = span.duration_ns;
+		cell->self_ns = span.self_ns;
+		/* Pairs with the acquire in read_cell(). */
+		atomic_store_explicit(&cell->run, t->run, memory_order_release);
 	}
-	slot->alloc_bytes += span.alloc_bytes;
-	bucket = counts_add(&slot->counts, slot->buckets, span.duration_ns, span.self_ns, run);
-	if (unlikely(slot->buckets[bucket] == 0))
-		carry_and_publish(&slot->counts, bucket);
-	else
-		counts_publish(&slot->counts);
+	if (span.alloc_bytes != 0)
+		slot->alloc_bytes += span.alloc_bytes;
+	return counts_add(&slot->counts, slot->buckets, span.duration_ns, span.self_ns, &t->run);
 }
 
 /* Catches up with the run that the thread is in.  Returns whether its spans are recorded. */
@@ -103,23 +108,30 @@ hold(struct thread *t, const struct span *span)
 void
 span_commit(struct thread *t, const struct span *span)
 {
-	uint32_t slot;
+	struct seg_slot *slot;
+	uint32_t offset;
 
 	if (!recording(t))
 		return;
-	if (t->detour & DETOUR_HELD)
+	if (t->detour & DETOUR_HELD) {
 		hold(t, span);
-	else if ((slot = t->slots[ID_INDEX(span->id)]) != 0 ||
-	    (slot = thread_slot(t, span->id)) != 0)
-		write_span(t, slot, *span);
-	else
+		return;
+	}
+	if ((offset = t->slots[ID_INDEX(span->id)]) == 0 &&
+	    (offset = thread_slot(t, span->id)) == 0) {
 		segment_lose(SEG_LOST_SPANS, 1);
+		return;
+	}
+	slot = segment_at(offset);
+	if (write_span(t, offset, *span))
+		carry(&slot->counts, span->duration_ns);
+	counts_publish(&slot->counts);
 }
 
 static HOT uint64_t
 less(uint64_t a, uint64_t b)
 {
-	return a > b ? a - b : 0;
+	return likely(a >= b) ? a - b : 0;
 }
 
 static HOT void
@@ -161,10 +173,22 @@ discard_mismatched(struct thread *t, struct frame *f)
 	segment_lose(SEG_LOST_MISMATCHED, 1);
 }
 
+void
+span_give_up(struct thread *t, struct frame *keep)
+{
+	while (t->top > keep)
+		discard_mismatched(t, t->top);
+	segment_lose(SEG_LOST_MISMATCHED, t->excess);
+	t->excess = 0;
+	t->detour &= ~(unsigned)DETOUR_DEEP;
+}
+
 /* Whether another span can nest.  Spans whose ends were missed do not get to fill the stack. */
 static bool
 make_room(struct thread *t)
 {
+	if (t->excess >= MAX_EXCESS)
+		span_give_up(t, t->frames);
 	if (t->top == &t->frames[MAX_DEPTH] && t->excess == 0)
 		for (struct frame *f = t->top; f > t->frames; f--)
 			if (f->suspect)
@@ -188,7 +212,8 @@ begin_in_general(optop_id id)
 		return;
 	}
 	if (make_room(t)) {
-		recorded = recording(t);
+		/* A worker's span may outlast the skipped run, or be inside one that does. */
+		recorded = recording(t) || (t->run != 0 && t->run_depth == 0 && !t->guessed);
 		*++t->top = (struct frame){ .id = id, .start_ns = recorded ? clock_now() : 0 };
 	} else {
 		t->excess++;
@@ -231,8 +256,8 @@ end_in_general(optop_id id, bool overlapped)
 	} else {
 		uint64_t now = f->start_ns != 0 ? clock_now() : 0;
 
-		while (!overlapped && t->top > f)
-			discard_mismatched(t, t->top);
+		if (!overlapped && f < t->top)
+			span_give_up(t, f);
 		end_frame(t, f, now);
 	}
 	thread_leave(t);
@@ -259,7 +284,9 @@ void
 optop_end(optop_id id)
 {
 	struct thread *t = thread_self;
+	struct seg_counts *counts;
 	struct frame *f;
+	struct span span;
 	uint32_t slot;
 
 	if (unlikely(t == NULL || t->detour != 0)) {
@@ -276,7 +303,17 @@ optop_end(optop_id id)
 		return;
 	}
 	t->top = f - 1;
-	write_span(t, slot, close_frame(f, clock_tsc()));
+	counts = &((struct seg_slot *)(void *)(t->segment + slot))->counts;
+	/* Reading the clock takes long enough to fetch these meanwhile. */
+	__builtin_prefetch(counts);
+	__builtin_prefetch(&counts->sums[1].squares_high);
+	__builtin_prefetch(t->segment + slot + t->cell);
+	span = close_frame(f, clock_tsc());
+	if (unlikely(write_span(t, slot, span))) {
+		carry_and_finish(t, counts, span.duration_ns);
+		return;
+	}
+	counts_publish(counts);
 	atomic_signal_fence(memory_order_seq_cst);
 	t->detour = 0;
 }

@@ -43,20 +43,31 @@ probe_leave(struct guard *guard)
 	errno = guard->error;
 }
 
+/* Under mlockall(MCL_FUTURE), memory that is mapped accessible is all faulted in and pinned. */
+void *
+probe_map_file(size_t size, int fd)
+{
+	int error = errno,
+	    flags = fd != -1 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+	void *p = mmap(NULL, size, PROT_NONE, flags, fd, 0);
+
+	if (p != MAP_FAILED) {
+		munlock(p, size);
+		/* It is used sparsely: a huge page would make a few entries cost 2 MiB. */
+		madvise(p, size, MADV_NOHUGEPAGE);
+		if (mprotect(p, size, PROT_READ | PROT_WRITE) == -1) {
+			munmap(p, size);
+			p = MAP_FAILED;
+		}
+	}
+	errno = error;
+	return p != MAP_FAILED ? p : NULL;
+}
+
 void *
 probe_map(size_t size)
 {
-	int error = errno;
-	void *p = mmap(
-	    NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	errno = error;
-	if (p == MAP_FAILED)
-		return NULL;
-	/* These tables are sparse: a huge page would make a few entries cost 2 MiB. */
-	madvise(p, size, MADV_NOHUGEPAGE);
-	errno = error;
-	return p;
+	return probe_map_file(size, -1);
 }
 
 /*

@@ -5,6 +5,8 @@
 
 #include "core/probe/probe.h"
 
+#define FEW_THREADS 64
+
 _Thread_local struct thread *thread_self;
 
 static pthread_key_t exit_key;
@@ -21,9 +23,7 @@ retire(void *unused)
 	if (t == NULL)
 		return;
 	run_abandon(t);
-	t->top = t->frames;
-	t->excess = 0;
-	t->detour &= ~(unsigned)DETOUR_DEEP;
+	span_give_up(t, t->frames);
 	probe_lock(&guard);
 	thread_self = NULL;
 	thread_leave(t);
@@ -45,7 +45,7 @@ unload(void)
 static uint32_t
 ring_capacity(unsigned number)
 {
-	if (probe.size < SEG_SIZE / 8 || number >= 64)
+	if (probe.size < SEG_SIZE / 8 || number >= FEW_THREADS)
 		return 512;
 	return number < 4 ? 16384 : 4096;
 }
@@ -68,12 +68,31 @@ create(void)
 	segment_publish(shared);
 
 	t->shared = shared;
-	t->ring_mask = capacity - 1;
+	t->segment = segment_at(0);
+	t->ring_next = shared->ring;
+	t->ring_end = shared->ring + capacity;
 	t->top = t->frames;
 	t->run_source = &probe.only_run;
 	t->run = UINT64_MAX; /* No run's id, so the first span calls thread_meet(). */
 	t->detour = config.standby || config.tick_ns == 0 ? DETOUR_ALWAYS : 0;
 	return probe.threads[probe.nthreads++] = t;
+}
+
+/* One that a thread of this name left, so that the name stays true; with many threads, any. */
+static struct thread *
+take_vacant(void)
+{
+	struct thread **link = &probe.vacant, *t;
+	char name[16] = "";
+
+	prctl(PR_GET_NAME, name);
+	while (*link != NULL && strcmp((*link)->shared->name, name) != 0)
+		link = &(*link)->next_vacant;
+	if (*link == NULL && probe.nthreads >= FEW_THREADS)
+		link = &probe.vacant;
+	if ((t = *link) != NULL)
+		*link = t->next_vacant;
+	return t;
 }
 
 static struct thread *
@@ -88,9 +107,7 @@ adopt(void)
 	if (!have_exit_key)
 		have_exit_key = pthread_key_create(&exit_key, retire) == 0;
 	if (thread_self == NULL && segment_open()) {
-		if ((t = probe.vacant) != NULL)
-			probe.vacant = t->next_vacant;
-		else if (probe.nthreads < SEG_THREADS)
+		if ((t = take_vacant()) == NULL && probe.nthreads < SEG_THREADS)
 			t = create();
 	}
 	if (t != NULL) {
@@ -180,7 +197,7 @@ thread_meet(struct thread *t, uint64_t run)
 
 	t->run = run;
 	t->slots = no_slots;
-	t->sheet = 0;
+	t->cell = offsetof(struct seg_slot, cells);
 	t->sums = t->own_sums;
 	t->detour &= ~(unsigned)DETOUR_SKIPPED;
 	if (run & SEG_RUN_SKIPPED)
@@ -195,12 +212,31 @@ thread_meet(struct thread *t, uint64_t run)
 		if (run != peek(&t->helped_run)) {
 			for (int i = 0; i < SEG_PHASES; i++)
 				poke(&t->helped_sums[i], 0);
+			poke(&t->helped_head, peek(&t->shared->head));
 			/* Pairs with the acquire in add_helpers(), which must not see old sums. */
 			atomic_store_explicit(&t->helped_run, run, memory_order_release);
 			poke(&probe.helped_run, run);
 		}
 	}
-	t->sheet = take_sheet(t, lane, run);
+	t->cell += take_sheet(t, lane, run) * sizeof(struct seg_cell);
+}
+
+/* The run's spans stay in the totals, but must not be shared out among the runs that did end. */
+void
+thread_write_off(struct thread *t, uint64_t run)
+{
+	struct seg_slot *slot;
+
+	for (uint32_t at = t->lanes[SEG_RUN_LABEL(run)].last_slot; at != 0; at = slot->previous) {
+		slot = segment_at(at);
+		for (struct seg_cell *cell = slot->cells; cell < slot->cells + SEG_SHEETS; cell++)
+			if (peek(&cell->run) == run) {
+				poke(&cell->run, 0);
+				slot->abandoned.calls += cell->calls;
+				slot->abandoned.total_ns += cell->total_ns;
+				slot->abandoned.self_ns += cell->self_ns;
+			}
+	}
 }
 
 static uint32_t
@@ -215,8 +251,8 @@ add_slot(struct lane *lane, optop_id id, enum urgency urgency)
 	slot->op = op;
 	slot->lane = segment_offset(lane->shared);
 	slot->counts.min_ns = UINT64_MAX;
-	slot->buckets[BUCKETS - 1] = 0; /* Touches its last page. */
-	return *known = segment_publish(slot);
+	slot->previous = lane->last_slot; /* This also touches its last page. */
+	return *known = lane->last_slot = segment_publish(slot);
 }
 
 uint32_t

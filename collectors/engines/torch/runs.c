@@ -58,8 +58,10 @@ set_hooked(struct thread *t, bool hooked)
 	/* Never waits, since a forked child may find the mutex taken; the next run tries again. */
 	if (pthread_mutex_trylock(&mutex) != 0)
 		return;
-	if (on != (count > 0))
-		abi_hook_ops(on = !on);
+	if (on != (count > 0)) {
+		on = !on;
+		abi_hook_ops(on);
+	}
 	pthread_mutex_unlock(&mutex);
 }
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import itertools
 import os
 import sys
 import threading
@@ -35,6 +36,7 @@ class Thread(threading.local):
 
 modules: dict[int, Known] = {}
 nodes: dict[str, int] = {}
+roots: dict[str, weakref.ref[Any]] = {}
 optimizers: dict[int, bytes] = {}
 first_model: list[str] = []
 thread = Thread()
@@ -96,32 +98,41 @@ def has_parameters(module: Any) -> bool:
     """Scripted and quantized models keep theirs out of sight."""
     return (
         next(module.parameters(), None) is not None
-        or isinstance(module, torch.jit.ScriptModule)
+        or "ScriptModule" in type(module).__name__
         or any(".quantized." in type(part).__module__ for part in module.modules())
     )
 
 
-def learn(root: Any) -> Known:
-    """Names a module that has not been seen before, and all those inside it."""
-    compiled = getattr(root, "__dict__", {}).get("_modules", {}).get("_orig_mod")
-    name = type(root if compiled is None else compiled).__name__
-    taken = {known.node for known in modules.values()}
-    for n in range(2, 10):  # Two models of one class, such as a generator and a critic.
-        if nodes.get(name) not in taken:
-            break
-        name = f"{name.partition('#')[0]}#{n}"
+def name_root(root: Any) -> str:
+    """By its class, with a number if another of that class is alive."""
+    name = type(root._modules.get("_orig_mod", root)).__name__
+    names = (f"{name}#{n}" if n > 1 else name for n in itertools.count(1))
+    name = next(n for n in names if n not in roots or roots[n]() is None or roots[n]() is root)
+    roots[name] = weakref.ref(root)
+    return name
+
+
+def learn(module: Any) -> Known:
+    """Names a module that has not been seen before, and all those around it."""
     try:
-        parts = list(root.named_modules(prefix=name))
-        learns = [has_parameters(part) for _, part in parts]
+        # A method such as forward() or generate() may be calling the parts of its own module.
+        caller = sys._getframe(2).f_locals.get("self") if sys._getframe(1).f_back else None
+        inside = isinstance(caller, torch.nn.Module) and id(caller) not in modules
+        root: Any = caller if inside else module
+        if not any(part is module for part in root.modules()):
+            root = module
+        parts = [
+            (*pair, has_parameters(pair[1])) for pair in root.named_modules(prefix=name_root(root))
+        ]
     except Exception:
-        parts, learns = [(name, root)], [False]
-    for (path, part), parameters in zip(parts, learns):
+        parts = [(type(module).__name__, module, False)]
+    for path, part, parameters in parts:
         path = path.replace("._orig_mod", "")
         if path not in nodes:
             nodes[path] = native.optop_torch_node(_native.encode(path))
         forget = functools.partial(modules.pop, id(part))
         modules[id(part)] = Known(nodes[path], parameters, weakref.ref(part, forget))
-    return modules[id(root)]
+    return modules.get(id(module)) or Known(0, False, None)
 
 
 def first_shape(value: Any, depth: int = 0) -> tuple[int, ...] | None:
@@ -208,7 +219,9 @@ def hook_modules() -> None:
             thread.quiet = False
             leave()
 
-    keep_from_compiler(call, learn, has_parameters, first_shape, describe.__wrapped__, enter_model)
+    keep_from_compiler(
+        call, learn, name_root, has_parameters, first_shape, describe.__wrapped__, enter_model
+    )
     torch.nn.Module.__call__ = call
 
 
