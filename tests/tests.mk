@@ -1,0 +1,70 @@
+# Tests, lint and benchmarks.  Each target installs what it needs.
+
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/optop
+JOBS = -j$(shell nproc)
+SYSTEM_PYTHON = /usr/bin/python3
+PYTEST = OPTOP_BUILD=$(abspath $(B)) PYTHONDONTWRITEBYTECODE=1 $(SYSTEM_PYTHON) -m pytest -q -rs -p no:cacheprovider
+
+UNITS = $(patsubst tests/unit/%.c,$(B)/tests/%,$(wildcard tests/unit/test_*.c))
+UNIT_HELPERS = $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
+PROGRAMS = $(patsubst tests/programs/%.c,$(B)/tests/%,$(wildcard tests/programs/*.c))
+
+.PHONY: test test-sanitizers test-engines test-programs run-tests lint bench engine-environment
+
+test:
+	@tests/packages.sh install build test
+	@$(MAKE) -s $(JOBS) test-programs
+	@$(MAKE) -s run-tests
+
+test-programs: all $(UNITS) $(PROGRAMS)
+
+run-tests:
+	@status=0; for unit in $(UNITS); do $$unit || status=1; done; \
+	$(PYTEST) tests/e2e || status=1; exit $$status
+
+test-sanitizers:
+	@$(MAKE) -s test B=$(B)/asan SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all' CFLAGS='-O1 -g'
+
+$(B)/tests/test_%: $(call viewer,tests/unit/test_%.c $(UNIT_HELPERS) $(TUI) $(CORE)) $(B)/lib/liboptop.a
+	@mkdir -p $(@D)
+	$(LINK) $^ -pthread $(VIEWER_LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
+
+$(B)/tests/%: $(call guest,tests/programs/%.c) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) $< -pthread -L$(B)/lib -loptop -ldl -Wl,-rpath,'$$ORIGIN/../lib'
+
+# Engines come from PYTHON= if it is given, and otherwise from an environment of our own.
+ENGINE_PYTHON = $(or $(PYTHON),$(CACHE)/engines/bin/python)
+
+engine-environment:
+	@tests/packages.sh install build test venv
+	@$(MAKE) -s $(JOBS) test-programs
+	@[ -n "$(PYTHON)" ] || tests/venv.sh $(CACHE)/engines tests/engines/requirements.txt
+
+test-engines: engine-environment
+	@OPTOP_PYTHON=$(ENGINE_PYTHON) OPTOP_CACHE=$(CACHE) $(PYTEST) tests/engines
+
+# Every benchmark, or with ONLY="span screen" some.
+bench:
+	@tests/packages.sh install build test bench
+	@$(MAKE) -s $(JOBS) test-programs
+	@OPTOP_BUILD=$(abspath $(B)) OPTOP_CACHE=$(CACHE) OPTOP_PYTHON=$(ENGINE_PYTHON) $(SYSTEM_PYTHON) -B tests/bench/run.py $(ONLY)
+
+C_FILES = $(shell find core collectors tui tests -name '*.[ch]' -o -name '*.cc')
+TIDY_FLAGS = $(FLAGS) $(VIEWER_FLAGS) -Icore
+
+lint:
+	@tests/packages.sh install build test lint venv
+	@tests/venv.sh $(CACHE)/lint tests/lint-requirements.txt
+	clang-format --dry-run -Werror $(C_FILES)
+	@$(MAKE) -s $(JOBS) $(patsubst %.c,$(B)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+	$(CACHE)/lint/bin/ruff check -q collectors tests
+	$(CACHE)/lint/bin/ruff format -q --check collectors tests
+	$(CACHE)/lint/bin/mypy --strict --cache-dir $(B)/mypy collectors/engines/python/optop collectors/engines/python/sitecustomize.py
+	shellcheck .ci/run $(shell find tests -name '*.sh')
+	shellcheck -s bash tui/completions/optop.bash
+	mandoc -Tlint -Wwarning man/*
+
+$(B)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@mkdir -p $(@D) && touch $@

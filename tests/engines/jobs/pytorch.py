@@ -1,0 +1,270 @@
+"""PyTorch programs that know nothing of optop.  The argument names one; it prints its result."""
+
+import collections
+import hashlib
+import io
+import json
+import sys
+import threading
+import time
+import warnings
+
+import torch
+from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
+
+torch.manual_seed(0)
+torch.set_num_threads(1)
+
+
+def digest(*tensors):
+    return hashlib.sha256(
+        repr([t.detach().flatten().tolist() for t in tensors]).encode()
+    ).hexdigest()
+
+
+def cnn():
+    features = nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU(), nn.Dropout(0.1))
+    return nn.Sequential(
+        collections.OrderedDict(features=features, flat=nn.Flatten(), head=nn.Linear(8 * 6 * 6, 4))
+    )
+
+
+def pictures(n):
+    return TensorDataset(torch.randn(n, 3, 8, 8), torch.randint(4, (n,)))
+
+
+def train(model=None, n=40, accumulate=1, **loader):
+    model = model or cnn()
+    optimizer = torch.optim.Adam(model.parameters())
+    for i, (x, y) in enumerate(DataLoader(pictures(n), batch_size=8, shuffle=True, **loader), 1):
+        with torch.profiler.record_function("my forward"):
+            loss = nn.functional.cross_entropy(model(x), y)
+        loss.backward()
+        if i % accumulate == 0:
+            optimizer.step()
+            optimizer.zero_grad()
+    return digest(*model.parameters(), torch.rand(1))
+
+
+def profiled():
+    """Everything that the program does, under torch's own profiler."""
+    with torch.profiler.profile(
+        activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True
+    ) as profiler:
+        result = train()
+    events = profiler.profiler.kineto_results.events()
+    calls = collections.Counter(e.name() for e in events if e.name() != "[memory]")
+    spans = (
+        [(e.start_ns(), e.start_ns() + e.duration_ns()) for e in events if e.name() != "[memory]"]
+        if hasattr(events[0], "start_ns")
+        else []
+    )
+    sizes = [
+        (e.start_ns(), e.nbytes())
+        for e in events
+        if spans and e.name() == "[memory]" and e.nbytes() > 0
+    ]
+    allocated = sum(size for at, size in sizes if any(start <= at <= end for start, end in spans))
+    return json.dumps({"result": result, "calls": calls, "allocated": allocated if spans else None})
+
+
+def short_batch():
+    return train(n=43)
+
+
+def accumulation():
+    return train(n=48, accumulate=3)
+
+
+def workers():
+    return train(num_workers=2)
+
+
+def scripted():
+    return train(getattr(torch.jit, "script", torch.jit._script.script)(cnn()))
+
+
+def compiled():
+    """More models than dynamo would compile one function for."""
+    graphs = []
+    warnings.simplefilter("error", UserWarning)
+
+    def backend(graph, inputs):
+        graphs.append(len(graph.graph.nodes))
+        return graph
+
+    for i in range(10):
+        scope = {"nn": nn}
+        exec(f"class M(nn.Linear):\n def forward(self, x): return super().forward(x) * {i}", scope)
+        torch.compile(scope["M"](2, 2), backend=backend, fullgraph=True)(torch.ones(1, 2))
+    return train(torch.compile(cnn(), backend=backend)), graphs
+
+
+def inductor():
+    model = torch.compile(nn.Sequential(nn.Linear(8, 8), nn.GELU()))
+    with torch.no_grad():
+        return digest(*(model(torch.ones(4, 8)) for _ in range(5)))
+
+
+def transformed():
+    """Tracing, exporting and saving see nothing of optop."""
+    model, x, saved = cnn().eval(), torch.ones(2, 3, 8, 8), io.BytesIO()
+    model(x)
+    torch.save(model, saved)
+    results = [
+        torch.fx.symbolic_trace(model)(x),
+        getattr(torch.jit, "trace", torch.jit._trace.trace)(model, x)(x),
+    ]
+    if hasattr(torch, "export"):
+        results.append(torch.export.export(model, (x,)).module()(x))
+    return digest(*results), b"optop" in saved.getvalue()
+
+
+def resnet_evaluation():
+    import torchvision
+    from torchvision import transforms
+
+    steps = transforms.Compose(
+        [transforms.ToTensor(), transforms.Resize(32), transforms.Normalize(0.5, 0.5)]
+    )
+    model = torchvision.models.resnet18().eval()
+    with torch.no_grad():
+        return digest(
+            *(
+                model(x)
+                for x, _ in DataLoader(
+                    torchvision.datasets.FakeData(16, (3, 40, 40), 10, steps), batch_size=4
+                )
+            )
+        )
+
+
+def gan():
+    make, judge = nn.Linear(4, 16), nn.Sequential(nn.Linear(16, 1))
+    for_judge, for_make = (
+        torch.optim.SGD(judge.parameters(), 0.1),
+        torch.optim.Adam(make.parameters()),
+    )
+    for _ in range(4):
+        for _ in range(2):
+            (judge(make(torch.randn(8, 4)).detach()) - judge(torch.randn(8, 16))).mean().backward()
+            for_judge.step()
+        judge(make(torch.randn(8, 4))).mean().backward()
+        for_make.step()
+
+
+def server():
+    model = cnn().eval()
+
+    def serve():
+        with torch.no_grad():
+            for _ in range(4):
+                model(torch.ones(1, 3, 8, 8)).argmax()
+                time.sleep(0.3)
+
+    thread = threading.Thread(target=serve)
+    thread.start()
+    thread.join()
+
+
+def direct():
+    model = nn.Sequential(*(nn.Linear(4, 4) for _ in range(10)))
+    for _ in range(6):
+        model.forward(torch.ones(2, 4))
+
+
+def own_runs():
+    import optop
+
+    model = cnn().eval()
+    for _ in range(3):
+        with optop.run("request"):
+            model(torch.ones(1, 3, 8, 8))
+            model(torch.ones(1, 3, 8, 8))
+
+
+def ranges_across_threads():
+    first, second, third = (
+        torch.profiler.record_function(name) for name in ("first", "second", "third")
+    )
+    for one in (first, second, third):
+        one.__enter__()
+    first.__exit__(None, None, None)
+    thread = threading.Thread(target=third.__exit__, args=(None, None, None))
+    thread.start()
+    thread.join()
+    torch.ones(1)
+    second.__exit__(None, None, None)
+
+
+def gpt2():
+    import transformers
+
+    return transformers.GPT2LMHeadModel(
+        transformers.GPT2Config(
+            n_layer=2, n_head=2, n_embd=32, vocab_size=99, eos_token_id=None, bos_token_id=1
+        )
+    )
+
+
+def generate():
+    model = gpt2().eval()
+    return digest(
+        *(
+            model.generate(
+                torch.ones(1, 12, dtype=torch.long),
+                max_new_tokens=6,
+                do_sample=True,
+                pad_token_id=0,
+            )
+            for _ in range(3)
+        )
+    )
+
+
+def trainer():
+    import transformers
+
+    rows = [{"input_ids": ids, "labels": ids} for ids in torch.randint(99, (24, 16))]
+    arguments = transformers.TrainingArguments(
+        "out",
+        per_device_train_batch_size=4,
+        per_device_eval_batch_size=4,
+        num_train_epochs=1,
+        eval_strategy="steps",
+        eval_steps=3,
+        save_strategy="no",
+        report_to=[],
+        disable_tqdm=True,
+        use_cpu=True,
+    )
+    transformers.Trainer(gpt2(), arguments, train_dataset=rows, eval_dataset=rows[:8]).train()
+
+
+def lightning():
+    import lightning
+
+    class Module(lightning.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.net = cnn()
+
+        def training_step(self, batch, index):
+            time.sleep(0.05)
+            return nn.functional.cross_entropy(self.net(batch[0]), batch[1])
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), 0.1)
+
+    options = {
+        "logger": False,
+        "enable_checkpointing": False,
+        "enable_progress_bar": False,
+        "accelerator": "cpu",
+    }
+    lightning.Trainer(max_epochs=1, **options).fit(Module(), DataLoader(pictures(40), batch_size=8))
+
+
+if __name__ == "__main__":
+    print("result:", globals()[sys.argv[1]]())

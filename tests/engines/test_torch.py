@@ -1,0 +1,154 @@
+"""The PyTorch adapter on real PyTorch, torchvision, transformers and Lightning."""
+
+import json
+
+import pytest
+from engines import need, ops_of, result, variants, watch
+from harness import MS
+
+LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
+TRAIN = "train 8x256"
+
+
+def job(name, *options, needs=(), **more):
+    need("torch", *needs)
+    return watch("pytorch.py", name, *options, **more)
+
+
+def test_calls_and_allocations_equal_torch_profilers_and_results_are_identical():
+    p = job("profiled", same=True)
+    theirs = json.loads(result(p.output))
+    assert p.calls == theirs["calls"]
+    # Before 2.4, its events have no times fine enough to tell which op they were in.
+    assert theirs["allocated"] in (None, sum(op["alloc_bytes"] for op in p["ops"] + p["gaps"]))
+
+
+def test_training_has_runs_phases_nodes_and_shapes():
+    p = job("train", same=True)
+    assert p.counts == {TRAIN: 5}
+    step = ops_of(p.runs[TRAIN]["last"])
+    assert [
+        step[name]["calls"]
+        for name in (LOADER, "my forward", "aten::conv2d", "Optimizer.step#Adam.step")
+    ] == [1] * 4
+    assert variants(step["aten::conv2d"], "node", "inputs", "phase") == {
+        ("Sequential.features.0", "(8,3,8,8), (8,3,3,3), (8)", "forward")
+    }
+    for name in (
+        "aten::convolution_backward",
+        "autograd::engine::evaluate_function: ConvolutionBackward0",
+    ):
+        assert variants(step[name], "node", "phase") == {("Sequential.features.0", "backward")}
+    assert variants(step["aten::addcdiv_"], "phase") == {("optimizer",)}
+    assert variants(step["aten::stack"], "phase") == {("data",)}
+    assert ("Sequential.head",) in variants(p["gaps"][0], "node")
+
+
+def test_a_short_last_batch_has_its_own_label():
+    assert job("short_batch").counts == {TRAIN: 5, "train 3x256": 1}
+
+
+def test_gradient_accumulation_is_one_run_a_step():
+    p = job("accumulation")
+    assert p.counts == {TRAIN: 2} and ops_of(p.runs[TRAIN]["last"])["aten::conv2d"]["calls"] == 3
+
+
+def test_loader_workers_are_data_and_outside_the_step():
+    p = job("workers", same=True)
+    assert p.counts == {TRAIN: 5} and len(p["sources"]) == 3
+    assert (
+        variants(p.ops["aten::stack"], "label", "phase") == {(None, "data")}
+        and p.calls["aten::stack"] == 10
+    )
+
+
+def test_torchscript():
+    assert job("scripted", same=True).counts == {TRAIN: 5}
+
+
+def test_compile_builds_the_same_graphs():
+    p = job("compiled", same=True)
+    assert [count for label, count in p.counts.items() if label.startswith(TRAIN)] == [5]
+
+
+def test_inductor_regions_are_ops():
+    p = job("inductor", same=True)
+    assert p.counts == {"infer 4x8": 5}
+    assert any("Compiled" in name for name in ops_of(p.runs["infer 4x8"]["best"]))
+
+
+def test_tracing_exporting_and_saving_are_untouched():
+    assert result(job("transformed", same=True).output).endswith("False)")
+
+
+def test_only_modules_with_parameters_start_a_run():
+    p = job("resnet_evaluation", needs=["torchvision"])
+    best = ops_of(p.runs["infer 4x4K"]["best"])
+    assert p.counts == {"infer 4x4K": 4} and (
+        best["aten::conv2d"]["calls"],
+        best[LOADER]["calls"],
+    ) == (20, 1)
+
+
+def test_each_optimizer_has_a_label():
+    p = job("gan")
+    assert p.counts == {"train SGD#1 8x4": 8, "train Adam#2 8x4": 4}
+    assert ops_of(p.runs["train SGD#1 8x4"]["best"])["aten::linear"]["calls"] == 3
+
+
+def test_a_pause_ends_a_run_at_its_last_op():
+    runs = job("server").runs["infer 1x256"]
+    assert (
+        runs["count"] == 4 and runs["p50_ns"] < 150 * MS and "aten::argmax" in ops_of(runs["best"])
+    )
+
+
+def test_forward_called_directly_is_one_run():
+    p = job("direct")
+    assert (
+        p.counts == {"infer 2x4": 6}
+        and ops_of(p.runs["infer 2x4"]["last"])["aten::linear"]["calls"] == 10
+    )
+
+
+def test_a_programs_own_runs_replace_the_guessed_ones():
+    p = job("own_runs")
+    assert (
+        p.counts == {"request": 3}
+        and ops_of(p.runs["request"]["best"])["aten::conv2d"]["calls"] == 2
+    )
+
+
+def test_ranges_may_overlap_and_end_on_another_thread():
+    p = job("ranges_across_threads")
+    assert [p.calls[name] for name in ("first", "second", "third", "aten::ones")] == [1] * 4
+
+
+def test_generate_has_prefill_and_decode_and_includes_sampling():
+    p = job("generate", needs=["transformers"], same=True)
+    assert p.counts == {"infer 1x16": 3, "infer 1x1": 15}
+    assert sum(v["calls"] for v in p.ops["aten::multinomial"]["variants"] if v["label"]) >= 15
+
+
+def test_trainers_validation_has_its_own_label():
+    p = job("trainer", needs=["transformers", "accelerate"])
+    assert p.counts == {"train 4x16": 6, "eval 4x16": 4}
+    assert ops_of(p.runs["train 4x16"]["slowest"])["aten::cross_entropy_loss"]["calls"] == 1
+
+
+def test_lightnings_closure_is_not_the_optimizer():
+    p = job("lightning", needs=["lightning"])
+    best = p.runs[TRAIN]["best"]
+    assert p.counts == {TRAIN: 5} and variants(p.ops["aten::conv2d"], "phase") == {("forward",)}
+    assert best["optimizer_ns"] < 50 * MS <= best["gaps"][0]["self_ns"]
+
+
+@pytest.mark.parametrize(
+    "name, label, count, op",
+    [("train", TRAIN, 5, "aten::conv2d"), ("direct", "infer 2x4", 6, "aten::linear")],
+)
+def test_sampling_times_every_run_and_records_whole_ones(name, label, count, op):
+    p = job(name, "--sample", 2, same=True)
+    runs = p.runs[label]
+    assert (runs["count"], runs["recorded"]) == (count, 3)
+    assert p.calls[op] == 3 * ops_of(runs["best"])[op]["calls"]

@@ -1,0 +1,158 @@
+"""Running optop, its test engines and a terminal."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("OPTOP_BUILD", ROOT / "build"))
+CACHE = Path(os.environ.get("OPTOP_CACHE", Path.home() / ".cache/optop"))
+PYTHON = os.environ.get("OPTOP_PYTHON", str(CACHE / "engines/bin/python"))
+OPTOP, PUPPET, ANTICS = BUILD / "bin/optop", BUILD / "tests/puppet", BUILD / "tests/antics"
+SAMPLES = ROOT / "tests/samples"
+SANITIZED = BUILD.name == "asan"
+MS = 1_000_000
+
+
+def instrumented(**more):
+    return {**os.environ, "OPTOP": "1", **more}
+
+
+def run(*command, status=0, input="", env=None, timeout=600, **options):
+    done = subprocess.run(
+        list(map(str, command)),
+        input=input,
+        capture_output=True,
+        encoding="utf-8",
+        errors="surrogateescape",
+        env={**os.environ, **(env or {})},
+        timeout=timeout,
+        **options,
+    )
+    assert status is None or done.returncode == status, done.stdout[-2000:] + done.stderr[-4000:]
+    return done
+
+
+def optop(*args, **options):
+    return run(OPTOP, *args, **options)
+
+
+def refusal(*args, status=2, **options):
+    """The one line of an error."""
+    done = optop(*args, status=status, **options)
+    assert done.stdout == "" and done.stderr.count("\n") == 1 and done.stderr.startswith("optop: ")
+    return done.stderr
+
+
+class Profile(dict):
+    """A snapshot, with its ops and runs by name, and in `output` what the program printed."""
+
+    def __init__(self, text, output=""):
+        super().__init__(json.loads(text))
+        self.output = output
+        self.ops = {op["name"]: op for op in self["ops"]}
+        self.runs = {runs["label"]: runs for runs in self["runs"]}
+        self.calls = {name: op["calls"] for name, op in self.ops.items()}
+        self.counts = {label: runs["count"] for label, runs in self.runs.items()}
+
+
+def profile(*args, **options):
+    done = optop("report", "-f", "json", *args, **options)
+    return Profile(done.stdout, done.stderr)
+
+
+def script(*lines):
+    return "".join(f"{line}\n" for line in lines)
+
+
+def play(lines, *args, **options):
+    """The profile of the puppet, obeying these lines."""
+    return profile(*args, "--", PUPPET, input=script(*lines), **options)
+
+
+def one_run(label, ns, **ops):
+    return [f"run {label}", *(f"record {t} {name}" for name, t in ops.items()), f"done {ns}"]
+
+
+def tell(puppet, *lines):
+    """Returns once a running puppet has obeyed."""
+    puppet.stdin.write(script(*lines, "say ok"))
+    puppet.stdin.flush()
+    return list(iter(lambda: puppet.stdout.readline().strip(), "ok"))
+
+
+def set_loop(*lines):
+    """What `puppet loop` does over and over."""
+    Path("loop.new").write_text(script(*lines))
+    os.rename("loop.new", "loop")
+
+
+def until(condition, what="", seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out: {what() if callable(what) else what}"
+        time.sleep(0.02)
+    return result
+
+
+def state(pid):
+    """R, S or T, or None once the process has ended."""
+    try:
+        letter = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    except OSError:
+        return None
+    return None if letter in "ZX" else letter
+
+
+def children(pid):
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+class Tmux:
+    """A real terminal, on a tmux server of its own, with a shell in it."""
+
+    def __init__(self):
+        self.server = f"optop-test-{uuid.uuid4().hex}"
+
+    def tmux(self, *args, status=0):
+        return run("tmux", "-u", "-L", self.server, "-f", "/dev/null", *args, status=status).stdout
+
+    def start(self, *args, env="", program=OPTOP, size=(80, 24)):
+        if not self.tmux("has", ";", "display", "-p", "up", status=None):
+            self.tmux(
+                "new", "-d", "-x", size[0], "-y", size[1], "PS1='$ ' exec bash --norc +o history"
+            )
+        Path("command").write_text(
+            f"{env} {shlex.join(map(str, [program, *args]))}; echo status $?"
+        )
+        self.keys("clear; . ./command", "Enter")
+        return self
+
+    def keys(self, *keys):
+        for key in keys:
+            self.tmux("send-keys", "--", key)
+        return self
+
+    def screen(self, *options):
+        return self.tmux("capture-pane", "-p", *options)
+
+    def see(self, pattern, *options):
+        return until(
+            lambda: re.search(pattern, self.screen(*options), re.M),
+            lambda: f"{pattern} in\n{self.screen()}",
+        )
+
+    def ask(self, variable):
+        return self.tmux("display", "-p", f"#{{{variable}}}").strip()
+
+    def viewer(self):
+        return until(lambda: children(self.ask("pane_pid")))[0]
+
+    def close(self):
+        self.tmux("kill-server", status=None)
+        Path("loop").unlink(missing_ok=True)  # Ends any puppet that was left running.

@@ -1,0 +1,95 @@
+/*
+ * An engine that does as it is told, a line at a time.  With a file it plays that file over and
+ * over, so a test can change what it does by replacing the file; otherwise it reads standard input.
+ *
+ *	record NS OP	begin OP	end OP		alloc BYTES
+ *	run LABEL	done [NS]	note TEXT
+ *	spin NS		sleep NS	say TEXT	exit STATUS	watched
+ *
+ * OP is name|node|inputs|device|phase number|category, as far as it goes.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include <optop.h>
+
+static uint64_t
+now(void)
+{
+	struct timespec t;
+
+	clock_gettime(CLOCK_MONOTONIC, &t);
+	return (uint64_t)t.tv_sec * 1000000000 + (uint64_t)t.tv_nsec;
+}
+
+static optop_id
+op(char *text)
+{
+	struct optop_desc desc = { .name = strsep(&text, "|") };
+
+	desc.node = strsep(&text, "|");
+	desc.inputs = strsep(&text, "|");
+	desc.device = strsep(&text, "|");
+	desc.phase =
+	    text != NULL ? (enum optop_phase)strtol(strsep(&text, "|"), NULL, 10) : OPTOP_FORWARD;
+	desc.category = text;
+	return optop_define(&desc);
+}
+
+static void
+obey(const char *word, char *rest)
+{
+	char *after;
+	uint64_t n = strtoull(rest, &after, 10);
+
+	if (strcmp(word, "record") == 0)
+		optop_record(op(after + 1), n);
+	else if (strcmp(word, "begin") == 0)
+		optop_begin(op(rest));
+	else if (strcmp(word, "end") == 0)
+		optop_end(op(rest));
+	else if (strcmp(word, "alloc") == 0)
+		optop_alloc(n);
+	else if (strcmp(word, "run") == 0)
+		optop_run_begin(*rest != '\0' ? rest : NULL);
+	else if (strcmp(word, "done") == 0)
+		*rest != '\0' ? optop_run_end_timed(n) : optop_run_end();
+	else if (strcmp(word, "note") == 0)
+		optop_note(rest);
+	else if (strcmp(word, "spin") == 0)
+		for (n += now(); now() < n;)
+			continue;
+	else if (strcmp(word, "sleep") == 0)
+		nanosleep(
+		    &(struct timespec){ (time_t)(n / 1000000000), (long)(n % 1000000000) }, NULL);
+	else if (strcmp(word, "say") == 0)
+		puts(rest);
+	else if (strcmp(word, "watched") == 0)
+		puts(optop_watched() ? "watched" : "alone");
+	else if (strcmp(word, "exit") == 0)
+		exit((int)n);
+	else if (*word != '\0')
+		abort();
+}
+
+int
+main(int argc, char *argv[])
+{
+	static char line[1 << 17];
+
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	for (FILE *file; (file = argc > 1 ? fopen(argv[1], "r") : stdin) != NULL; fclose(file)) {
+		while (fgets(line, sizeof(line), file) != NULL) {
+			char *rest = line, *word;
+
+			line[strcspn(line, "\n")] = '\0';
+			word = strsep(&rest, " ");
+			obey(word, rest != NULL ? rest : (char[]){ "" });
+		}
+		if (file == stdin)
+			break;
+	}
+	return 0;
+}
