@@ -15,7 +15,8 @@
 
 struct error {
 	char text[1024];
-	int status; /* To exit with, if it is not optop's usual one. */
+	int status;	     /* To exit with, if it is not optop's usual one. */
+	bool unknown_format; /* It is about a file that is no profile at all. */
 };
 
 /* Fills in one line that names the thing and the cause.  Returns -1. */

@@ -36,8 +36,8 @@ find_run(struct past_run *found, const struct source *s, const struct query *q)
 }
 
 /* A span keeps only the low bits of its run's index, and that run is one of the latest. */
-static uint64_t
-run_index(const struct source *s, const struct span *span)
+uint64_t
+span_run_index(const struct source *s, const struct span *span)
 {
 	uint64_t latest = 0;
 
@@ -51,11 +51,13 @@ run_index(const struct source *s, const struct span *span)
 }
 
 static void
-add_spans(struct calls *calls, const struct source *s, const struct query *q)
+add_spans(struct calls *calls, const struct source *s, const struct query *q, size_t most)
 {
 	const struct past_run *run = &calls->run;
 
-	EACH(span, s->spans) {
+	for (size_t i = s->spans.n, before = calls->list.n;
+	     i-- > 0 && calls->list.n - before < most;) {
+		const struct span *span = &s->spans.at[i];
 		const struct key *key = key_of(s, span);
 
 		if (run->source != NULL ? s != run->source || key->label != run->label ||
@@ -63,9 +65,8 @@ add_spans(struct calls *calls, const struct source *s, const struct query *q)
 					  !query_has_label(q, key->label))
 			continue;
 		if (!text_is(key->name, GAPS_NAME) && query_selects(q, s, key))
-			*PUSH(calls->list) =
-			    (struct call){ s, *key, span->start_ns, span->duration_ns,
-				    (uint64_t)(span - s->spans.at), run_index(s, span), 0 };
+			*PUSH(calls->list) = (struct call){ s, *key, span->start_ns,
+				span->duration_ns, i, span_run_index(s, span), 0, span->self_ns };
 	}
 }
 
@@ -119,7 +120,8 @@ place_calls(struct calls *calls)
 }
 
 void
-calls_build(struct calls *calls, const struct profile *p, const struct query *q, bool one_run)
+calls_build(
+    struct calls *calls, const struct profile *p, const struct query *q, bool one_run, size_t most)
 {
 	*calls = (struct calls){ 0 };
 	EACH(s, p->sources)
@@ -127,7 +129,7 @@ calls_build(struct calls *calls, const struct profile *p, const struct query *q,
 			find_run(&calls->run, *s, q);
 	EACH(s, p->sources)
 		if (query_has_source(q, *s))
-			add_spans(calls, *s, q);
+			add_spans(calls, *s, q, most);
 	SORT(calls->list, call_order);
 	place_calls(calls);
 }
@@ -160,6 +162,7 @@ static const struct column call_columns[] = {
 	{ "name",        "OP",       UNIT_TEXT,    22, 0, EVERYWHERE, call_name, 0 },
 	{ "offset_ns",   "AT",       UNIT_FINE_NS,  7, 3, EVERYWHERE, column_integer, CALL(offset_ns) },
 	{ "duration_ns", "TOOK",     UNIT_NS,       7, 0, EVERYWHERE, column_integer, CALL(duration_ns) },
+	{ "self_ns",     "SELF",     UNIT_NS,       7, 6, EVERYWHERE, column_integer, CALL(self_ns) },
 	{ "node",        "NODE",     UNIT_TEXT,    16, 1, EVERYWHERE, column_text, CALL(key.node) },
 	{ "inputs",      "INPUTS",   UNIT_TEXT,    22, 2, EVERYWHERE, column_text, CALL(key.inputs) },
 	{ "phase",       "PHASE",    UNIT_TEXT,     9, 4, EVERYWHERE, call_phase, 0 },

@@ -14,9 +14,11 @@ enum unit {
 	UNIT_INDEX, /* A whole number that is never abbreviated. */
 	UNIT_NS,
 	UNIT_FINE_NS, /* With one digit more. */
-	UNIT_SCALED,  /* Nanoseconds, shown in the grid's scale. */
-	UNIT_CHANGE,  /* The same with a sign. */
+	UNIT_SIGNED_NS,
+	UNIT_SCALED, /* Nanoseconds, shown in the grid's scale. */
+	UNIT_CHANGE, /* The same with a sign. */
 	UNIT_PERCENT,
+	UNIT_GROWTH, /* A percentage with its sign. */
 	UNIT_RATE,
 	UNIT_BYTES,
 	UNIT_BAR, /* 0 to 1, or -1 to 1 for UNIT_SWING. */

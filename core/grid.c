@@ -70,8 +70,10 @@ plain_figure(const struct grid *grid, enum unit unit, double x)
 		return figure_scaled(x, grid->scale, unit == UNIT_CHANGE);
 	if (unit == UNIT_BYTES)
 		return figure_bytes(x);
-	if (unit == UNIT_PERCENT)
-		append(f.text, sizeof(f.text), "%.1f", x);
+	if (unit == UNIT_SIGNED_NS)
+		append(f.text, sizeof(f.text), "%s%s", x > 0 ? "+" : "", figure_time(x, 3).text);
+	else if (unit == UNIT_PERCENT || unit == UNIT_GROWTH)
+		append(f.text, sizeof(f.text), unit == UNIT_GROWTH ? "%+.1f%%" : "%.1f", x);
 	else if (unit == UNIT_INDEX)
 		append(f.text, sizeof(f.text), "%.0f", x);
 	else

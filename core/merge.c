@@ -5,11 +5,7 @@
 static size_t
 variant_like(struct profile *p, struct source *s, struct key key)
 {
-	const char **texts[] = { &key.name, &key.device, &key.node, &key.category, &key.inputs,
-		&key.label, &key.thread };
-
-	for (size_t i = 0; i < COUNT(texts); i++)
-		*texts[i] = text_of(&p->texts, *texts[i]);
+	key = key_intern(&p->texts, key);
 	return source_variant(s, &key);
 }
 

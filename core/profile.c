@@ -13,6 +13,10 @@ const char *const kept_names[] = { "best", "last", "slowest" };
 const char *const lost_names[] = { "spans", "mismatched", "too_deep", "folded", "varied",
 	"processes" };
 
+const char *const ignite_names[] = { "processing", "dataflow", "STARTED", "COMPLETED",
+	"EPOCH_STARTED", "EPOCH_COMPLETED", "ITERATION_STARTED", "ITERATION_COMPLETED",
+	"GET_BATCH_STARTED", "GET_BATCH_COMPLETED" };
+
 struct source *
 profile_add_source(struct profile *p, const char *command)
 {
@@ -61,6 +65,17 @@ profile_has_ops(const struct profile *p)
 		if ((*s)->variants.n > 0 || (*s)->series.n > 0)
 			return true;
 	return false;
+}
+
+struct key
+key_intern(struct texts *pool, struct key key)
+{
+	const char **texts[] = { &key.name, &key.device, &key.node, &key.category, &key.inputs,
+		&key.label, &key.thread };
+
+	for (size_t i = 0; i < COUNT(texts); i++)
+		*texts[i] = text_of(pool, *texts[i]);
+	return key;
 }
 
 uint64_t
@@ -233,14 +248,35 @@ series_add_run(struct series *series, const struct run *run, const struct breakd
 	}
 }
 
+static int
+iteration_order(const void *index, const void *iteration)
+{
+	return ORDER(*(const uint64_t *)index, ((const struct iteration *)iteration)->index);
+}
+
+const struct iteration *
+series_iteration(const struct series *series, uint64_t index)
+{
+	return series->iterations.n == 0 ?
+	    NULL :
+	    bsearch(&index, series->iterations.at, series->iterations.n, sizeof(struct iteration),
+		iteration_order);
+}
+
+static void
+keep_latest(void *at, size_t *n, size_t size)
+{
+	if (*n > HISTORY_MAX) {
+		memmove(at, (char *)at + (*n - HISTORY_MAX) * size, HISTORY_MAX * size);
+		*n = HISTORY_MAX;
+	}
+}
+
 void
 series_trim(struct series *series)
 {
-	size_t extra = less(series->history.n, HISTORY_MAX);
-
-	if (extra > 0)
-		memmove(series->history.at, series->history.at + extra,
-		    (series->history.n -= extra) * sizeof(*series->history.at));
+	keep_latest(series->history.at, &series->history.n, sizeof(struct run));
+	keep_latest(series->iterations.at, &series->iterations.n, sizeof(struct iteration));
 }
 
 void
@@ -271,6 +307,7 @@ source_free(struct source *s)
 		for (int i = 0; i < KEPT_RUNS; i++)
 			free(series->kept[i].parts.at);
 		free(series->history.at);
+		free(series->iterations.at);
 	}
 	for (int i = 0; i < MARKS; i++)
 		mark_free(&s->marks[i]);

@@ -14,6 +14,8 @@
 #define VARIED_NAME "(varied)"
 #define OTHER_NAME "(other)"
 
+#define WALL_CATEGORY "wall clock" /* Of a benchmark that timed forward and backward together. */
+
 #define HISTORY_MAX 10000
 
 enum phase { PHASE_FORWARD, PHASE_BACKWARD, PHASE_OPTIMIZER, PHASE_DATA, PHASE_HANDLER, PHASES };
@@ -75,16 +77,27 @@ struct run_counts {
 	uint64_t first_ns, end_ns; /* Of the first and the latest run; equal if unknown. */
 };
 
+/* What PyTorch-Ignite's profiler has for an iteration: processing, dataflow, then eight events. */
+#define IGNITE_TIMES 10
+
+extern const char *const ignite_names[IGNITE_TIMES];
+
+struct iteration {
+	uint64_t index, epoch;
+	uint64_t ns[IGNITE_TIMES];
+};
+
 /* The runs of one label in one source. */
 struct series {
 	const char *label;
 	struct run_counts counts;
 	struct breakdown kept[KEPT_RUNS];
-	VEC(struct run) history; /* Oldest first. */
+	VEC(struct run) history;	  /* Oldest first. */
+	VEC(struct iteration) iterations; /* Of Ignite's runs, by index. */
 };
 
 struct span {
-	uint64_t start_ns, duration_ns;
+	uint64_t start_ns, duration_ns, self_ns;
 	uint32_t variant;
 	uint32_t run; /* The low 24 bits of its index. */
 };
@@ -163,6 +176,8 @@ void run_counts_add(
 /* Counts a finished run.  `ops` is its breakdown, which is copied; NULL if they were not recorded.
  */
 void series_add_run(struct series *series, const struct run *run, const struct breakdown *ops);
+const struct iteration *series_iteration(
+    const struct series *series, uint64_t index); /* Or NULL. */
 void series_trim(struct series *series);
 
 /* Whether run `a` has more right than `b` to be the best, last or slowest. */
@@ -171,6 +186,7 @@ bool run_beats(const struct run *a, const struct run *b, enum kept kind);
 void breakdown_add(struct breakdown *b, size_t variant, struct tally tally);
 void source_free(struct source *s);
 void mark_free(struct mark *mark);
+struct key key_intern(struct texts *pool, struct key key);
 uint64_t key_hash(const struct key *key);
 
 #endif

@@ -149,7 +149,7 @@ struct seg_lane {
 };
 
 struct seg_span {
-	uint64_t start_ns, duration_ns;
+	uint64_t start_ns, duration_ns, self_ns;
 	uint32_t slot;
 	uint32_t run; /* The low half of its id. */
 };

@@ -216,6 +216,16 @@ read_run(struct reader *r, const cJSON *object)
 	return run;
 }
 
+static struct iteration
+read_iteration(struct reader *r, const cJSON *run)
+{
+	struct iteration iteration = { integer(r, run, "index"), integer(r, run, "epoch") };
+
+	for (int i = 0; i < IGNITE_TIMES; i++)
+		iteration.ns[i] = integer_or(r, member(run, "events"), ignite_names[i], 0);
+	return iteration;
+}
+
 static void
 read_series(struct reader *r, const char *label, const cJSON *object)
 {
@@ -225,10 +235,9 @@ read_series(struct reader *r, const char *label, const cJSON *object)
 	const cJSON *log2_sum = member(object, "log2_sum");
 	uint64_t gmean_ns = integer_or(r, object, "gmean_ns", 0);
 
-	if (c.stats.calls == UNKNOWN)
-		complain(r, "count");
 	c.stats.self_ns = c.stats.total_ns;
-	c.recorded = integer_or(r, object, "recorded", c.stats.calls);
+	c.recorded =
+	    integer_or(r, object, "recorded", c.stats.calls != UNKNOWN ? c.stats.calls : 0);
 	c.recorded_ns = integer_or(r, object, "recorded_ns", c.recorded > 0 ? c.stats.total_ns : 0);
 	c.log_count = integer_or(r, object, "gmean_count", gmean_ns > 0);
 	c.log2_sum =
@@ -264,6 +273,8 @@ read_label(struct reader *r, const cJSON *object)
 		struct series *series = source_series(source_of(r, run), label);
 
 		*PUSH(series->history) = read_run(r, run);
+		if (member(run, "events") != NULL)
+			*PUSH(series->iterations) = read_iteration(r, run);
 	}
 }
 

@@ -214,6 +214,18 @@ write_run(struct json *j, size_t source, const struct run *run)
 }
 
 static void
+write_iteration(struct json *j, const struct iteration *iteration)
+{
+	if (iteration == NULL)
+		return;
+	json_integer(j, "epoch", iteration->epoch);
+	json_open(j, "events", '{');
+	for (int i = 0; i < IGNITE_TIMES; i++)
+		json_integer(j, ignite_names[i], iteration->ns[i]);
+	json_close(j, '}');
+}
+
+static void
 write_kept(struct json *j, const struct profile *p, const char *key, struct kept_run kept)
 {
 	struct members members = { 0 };
@@ -263,6 +275,8 @@ write_label(struct json *j, const struct profile *p, const struct runs *runs)
 			     n++) {
 				json_open(j, NULL, '{');
 				write_run(j, i, &series->history.at[n]);
+				write_iteration(
+				    j, series_iteration(series, series->history.at[n].index));
 				json_close(j, '}');
 			}
 	json_close(j, ']');

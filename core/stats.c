@@ -171,7 +171,7 @@ stats_percentile(const struct stats *s, unsigned percent)
 			stated = s->stated_ns[percent == 50 ? STATED_P50 :
 				percent == 90		    ? STATED_P90 :
 							      STATED_P99];
-		return stated != 0 ? stated : UNKNOWN;
+		return stated != 0 || (s->calls > 0 && s->total_ns == 0) ? stated : UNKNOWN;
 	}
 	rank = (uint64_t)(((unsigned __int128)s->calls * percent + 99) / 100);
 	if (s->calls == 1)

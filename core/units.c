@@ -78,6 +78,16 @@ figure_scaled(double ns, struct scale scale, bool sign)
 	return f;
 }
 
+struct figure
+figure_index(const char *before, uint64_t index, const char *after)
+{
+	struct figure f = { "" };
+
+	if (index != UNKNOWN)
+		snprintf(f.text, sizeof(f.text), "%s%ju%s", before, (uintmax_t)index, after);
+	return f;
+}
+
 struct scale
 scale_for(double ns)
 {

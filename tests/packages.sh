@@ -27,6 +27,8 @@ lint	run:clang-format	clang-format	clang-tools-extra	clang
 lint	run:clang-tidy	clang-tidy	clang-tools-extra	clang
 lint	run:shellcheck	shellcheck	ShellCheck	shellcheck
 lint	run:mandoc	mandoc	mandoc	mandoc
+fuzz	run:clang	clang	clang	clang
+fuzz	cc:fuzzer	libclang-rt-dev	compiler-rt	compiler-rt
 bench	run:htop	htop	htop	htop
 bench	run:top	procps	procps-ng	procps-ng
 END
@@ -34,6 +36,7 @@ END
 
 have() {
 	case $1 in
+	cc:fuzzer) echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' | clang -fsanitize=fuzzer -xc - -o /dev/null ;;
 	cc:*) echo "#include <${1#*:}>" | ${CC:-cc} -E - ;;
 	run:*) command -v "${1#*:}" ;;
 	lib:*) ${PKG_CONFIG:-pkg-config} --exists "${1#*:}" ;;

@@ -9,7 +9,7 @@ UNITS = $(patsubst tests/unit/%.c,$(B)/tests/%,$(wildcard tests/unit/test_*.c))
 UNIT_HELPERS = $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 PROGRAMS = $(patsubst tests/programs/%.c,$(B)/tests/%,$(wildcard tests/programs/*.c))
 
-.PHONY: test test-sanitizers test-engines test-programs run-tests lint bench engine-environment
+.PHONY: fuzz test-corpus test test-sanitizers test-engines test-programs run-tests lint bench engine-environment
 
 test:
 	@tests/packages.sh install build test
@@ -43,6 +43,33 @@ engine-environment:
 
 test-engines: engine-environment
 	@OPTOP_PYTHON=$(ENGINE_PYTHON) OPTOP_CACHE=$(CACHE) $(PYTEST) tests/engines
+
+# Real profile files, each beside its right answers.
+test-corpus:
+	@[ -d "$(CORPUS)" ] || { echo 'usage: make test-corpus CORPUS=FOLDER' >&2; exit 2; }
+	@tests/packages.sh install build test
+	@$(MAKE) -s $(JOBS) all
+	@OPTOP_CORPUS=$(abspath $(CORPUS)) $(PYTEST) tests/corpus
+
+# Each libFuzzer target for FUZZ_SECONDS; with 0, only the seeds are replayed.
+FUZZ_SECONDS ?= 600
+FUZZERS = $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
+
+fuzz:
+	@tests/packages.sh install build fuzz
+	@$(MAKE) -s $(JOBS) $(addprefix run-fuzz-,$(or $(ONLY),$(FUZZERS))) B=$(B)/fuzz CC=clang CFLAGS='-O1 -g' \
+		SANITIZE='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+
+run-fuzz-%: $(B)/bin/fuzz-%
+	@mkdir -p $(B)/corpus/$*
+	@$< -artifact_prefix=$(B)/ -timeout=10 -max_len=8192 -dict=tests/fuzz/words.dict -verbosity=0 -print_final_stats=1 \
+		$(if $(filter 0,$(FUZZ_SECONDS)),-runs=0,-max_total_time=$(FUZZ_SECONDS)) \
+		$(B)/corpus/$* tests/samples >$(B)/$*.log 2>&1 || { tail -n 60 $(B)/$*.log; exit 1; }
+	@echo "fuzz-$*: $$(sed -n 's/.*number_of_executed_units: *//p' $(B)/$*.log) inputs, no fault"
+
+$(B)/bin/fuzz-%: $(call viewer,tests/fuzz/%.c $(TUI) $(CORE))
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer $^ $(VIEWER_LIBS)
 
 # Every benchmark, or with ONLY="span screen" some.
 bench:

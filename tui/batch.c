@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "tui/output.h"
 #include "tui/report.h"
@@ -20,6 +21,7 @@ struct batch {
 	struct profile baseline;
 	FILE *log; /* Where spans are being followed to. */
 	uint64_t stop_ns, print_ns, sample_ns;
+	bool progress_shown;
 	int interrupt; /* A signal that ended the wait. */
 };
 
@@ -77,22 +79,34 @@ is_done(const struct batch *b, uint64_t now_ns)
 	return now_ns >= b->stop_ns || (b->stop_ns == UNKNOWN && b->print_ns == UNKNOWN);
 }
 
+static void
+show_progress(struct batch *b, uint64_t now_ns)
+{
+	double progress = b->session.status.progress;
+
+	if (b->progress_shown)
+		fputs("\r             \r", stderr);
+	b->progress_shown = progress > 0 && !is_done(b, now_ns) && isatty(STDERR_FILENO);
+	if (b->progress_shown)
+		fprintf(stderr, "loading %.0f%%", 100 * progress);
+}
+
 static int
 run(struct batch *b, struct error *err)
 {
 	const struct report *r = &b->report;
 	struct session *s = &b->session;
-	bool spans = r->table == TABLE_CALLS;
+	bool spans = r->table == TABLE_CALLS || r->format == FORMAT_TRACE;
 
 	for (;;) {
 		uint64_t now_ns = monotonic_ns();
 
-		if (now_ns >= b->stop_ns || b->interrupt != 0)
-			if (b->interrupt != SIGHUP || s->status.child == 0)
-				session_stop(s);
+		if (now_ns >= b->stop_ns || (b->interrupt != 0 && s->status.child == 0))
+			session_stop(s);
 		if (now_ns >= MIN(b->sample_ns, b->print_ns) || is_done(b, now_ns)) {
 			if (session_sample(s, spans, r->query.window == WINDOW_RECENT, err) == -1)
 				return -1;
+			show_progress(b, now_ns);
 			b->sample_ns = now_ns + (b->log != NULL ? FOLLOW_NS : SAMPLE_NS);
 			if (is_done(b, now_ns))
 				return print(b, err);

@@ -134,7 +134,7 @@ sample(struct dashboard *d, struct error *err)
 		d->settled = s->status.ended;
 	}
 	app->resample = false;
-	if (s->stopped || s->status.progress >= 0)
+	if ((s->stopped && !s->status.ended) || s->status.progress >= 0)
 		delay_ns = MIN(delay_ns, EAGER_NS);
 	d->sample_ns = app->now_ns + delay_ns;
 	return 0;
@@ -239,7 +239,9 @@ part(struct dashboard *d, struct error *err)
 		return 0;
 	d->report.profile = app->profile;
 	d->report.baseline = app->baseline;
-	if (app->options->output != NULL)
+	if (d->report.format == FORMAT_TRACE || d->report.table == TABLE_CALLS)
+		result = session_sample(&app->session, true, false, err);
+	if (app->options->output != NULL && result == 0)
 		result = report_save(&d->report, app->options->output, err);
 	if (d->hung_up || d->signal == SIGHUP)
 		return result;

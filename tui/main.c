@@ -81,8 +81,8 @@ run_exec(struct options *o, struct error *err)
 }
 
 /* By enum command.  Each returns the exit status, or -1. */
-static int (*const commands[])(
-    struct options *, struct error *) = { run_watch, run_demo, batch_run, run_exec, run_list };
+static int (*const commands[])(struct options *, struct error *) = { run_watch, run_demo, batch_run,
+	run_exec, run_list, diff_run };
 
 /* Widths always go by UTF-8.  Numbers stay in the C locale, as files need.  Says if the user's is
  * UTF-8. */

@@ -117,8 +117,7 @@ settle_query(struct app *app)
 		process_exists |= source_id(*s) == q->process;
 	if (!process_exists)
 		q->process = 0;
-	if (q->window == WINDOW_RECENT && app->session.self != NULL &&
-	    (app->session.status.ended || !app->session.status.live))
+	if (q->window == WINDOW_RECENT && app->session.self != NULL && app->session.status.ended)
 		q->window = WINDOW_ALL;
 	if (!app->label_chosen)
 		q->label = labels_busiest(app->profile, q, q->label);

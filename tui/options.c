@@ -6,7 +6,7 @@
 
 #define AT(field) offsetof(struct options, field)
 
-const char *const command_names[] = { "demo", "report", "exec", "list", NULL };
+const char *const command_names[] = { "demo", "report", "exec", "list", "diff", NULL };
 
 static const char *const table_names[] = { "ops", "runs", "history", "calls", NULL };
 
@@ -23,6 +23,7 @@ const struct option_spec option_specs[] = {
 	{ "label",    0,   OPTION_TEXT,    AT(label),          "NAME",   "only these runs", NULL },
 	{ "filter",   0,   OPTION_TEXT,    AT(filter),         "LIST",   "as in conv,!bwd", NULL },
 	{ "baseline", 0,   OPTION_TEXT,    AT(baseline),       "FILE",   "compare with it", NULL },
+	{ "threshold", 0,  OPTION_PERCENT, AT(threshold),      "PCT",    "for diff; default 3", NULL },
 	{ "warmup",   0,   OPTION_WARMUP,  AT(target.warmup),  "N",      "drop the first runs", NULL },
 	{ "sample",   0,   OPTION_SAMPLE,  AT(target.sample),  "N|auto", "record 1 run in N", NULL },
 	{ "standby",  0,   OPTION_FLAG,    AT(target.standby), NULL,     "record if watched", NULL },
@@ -37,11 +38,12 @@ const struct option_spec option_specs[] = {
 };
 
 static const char usage[] =
-    "usage: optop [demo|report|exec|list] [OPTIONS] [-- CMD | -p PID | FILE...]\n"
+    "usage: optop [demo|report|exec|list|diff] [OPTIONS] [-- CMD | -p PID | FILE...]\n"
     "  optop -- python train.py         start a program and watch its operators\n"
     "  optop [-p PID] | optop list      watch one that is running | list them\n"
     "  optop report -o a.json -- CMD    no screen: print a table, or save a snapshot\n"
-    "  optop a.json                     open a snapshot\n"
+    "  optop trace.json.gz              open a snapshot, or another tool's profile\n"
+    "  optop diff old.json new.json     say what changed; exit with 1 if slower\n"
     "  optop exec -- CMD | optop demo   start CMD, to watch later | try optop out\n";
 /* clang-format on */
 
@@ -119,6 +121,12 @@ set_option(struct options *o, const struct option_spec *spec, const char *value,
 			return error_set(err, "%s: \"%s\" is not a number of seconds, from 0.01 up",
 			    name, value);
 		return 0;
+	case OPTION_PERCENT:
+		*(double *)field = strtod(value, &end);
+		if (end == value || end[*end == '%'] != '\0' || !(*(double *)field >= 0))
+			return error_set(
+			    err, "%s: \"%s\" is not a percentage, such as 3 or 2.5%%", name, value);
+		return 0;
 	case OPTION_TEXT:
 		*(const char **)field = value;
 		return 0;
@@ -186,6 +194,8 @@ check(const struct options *o, struct error *err)
 	if (o->command == COMMAND_EXEC && (t->command == NULL || kinds > 1))
 		return error_set(
 		    err, "exec takes a command after --; try: optop exec -- python train.py");
+	if (o->command == COMMAND_DIFF && (t->files.n != 2 || kinds > 1))
+		return error_set(err, "diff takes two files or two folders: optop diff OLD NEW");
 	if (kinds > 1)
 		return error_set(err, "give one kind of source: files, -p PID, or -- CMD");
 	if (kinds > 0 && (o->command == COMMAND_DEMO || o->command == COMMAND_LIST))
@@ -206,7 +216,9 @@ options_parse(struct options *o, char *argv[], struct error *err)
 	bool first = true;
 	int taken;
 
-	*o = (struct options){ .format = UNSET, .table = UNSET, .window = UNSET, .group = UNSET };
+	*o = (struct options){
+		.format = UNSET, .table = UNSET, .window = UNSET, .group = UNSET, .threshold = -1
+	};
 	while (o->target.command == NULL && *++argv != NULL) {
 		if (text_is(*argv, "--")) {
 			o->target.command = argv + 1;

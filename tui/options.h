@@ -7,7 +7,14 @@
 #include "collectors/collector.h"
 #include "core/query.h"
 
-enum command { COMMAND_WATCH, COMMAND_DEMO, COMMAND_REPORT, COMMAND_EXEC, COMMAND_LIST };
+enum command {
+	COMMAND_WATCH,
+	COMMAND_DEMO,
+	COMMAND_REPORT,
+	COMMAND_EXEC,
+	COMMAND_LIST,
+	COMMAND_DIFF
+};
 enum table_kind { TABLE_OPS, TABLE_RUNS, TABLE_HISTORY, TABLE_CALLS };
 
 #define UNSET (-1)
@@ -19,6 +26,7 @@ struct options {
 	const char *output, *sort, *label, *filter, *baseline, *theme;
 	long top;		       /* 0 for all. */
 	double delay, every, duration; /* Seconds, or 0. */
+	double threshold;	       /* In percent, or negative. */
 	bool ascii, help, version;
 };
 
@@ -27,6 +35,7 @@ enum option_type {
 	OPTION_TEXT,
 	OPTION_COUNT,
 	OPTION_SECONDS,
+	OPTION_PERCENT,
 	OPTION_CHOICE,
 	OPTION_PIDS,
 	OPTION_WARMUP,

@@ -2,12 +2,11 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
-#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "core/json.h"
+#include "core/export.h"
 #include "tui/report.h"
 #include "tui/sheet.h"
 
@@ -93,11 +92,11 @@ csv_text(FILE *file, const char *text)
 static struct figure
 raw_number(const struct column *column, long double x)
 {
+	bool fraction = column->unit >= UNIT_PERCENT && column->unit <= UNIT_RATE;
 	struct figure f;
 
-	snprintf(f.text, sizeof(f.text),
-	    column->unit == UNIT_PERCENT || column->unit == UNIT_RATE ? "%.6Lg" : "%.0Lf",
-	    column->unit == UNIT_PERCENT || column->unit == UNIT_RATE ? x : roundl(x) + 0.0L);
+	snprintf(
+	    f.text, sizeof(f.text), fraction ? "%.6Lg" : "%.0Lf", fraction ? x : roundl(x) + 0.0L);
 	return f;
 }
 
@@ -142,23 +141,6 @@ print_json_rows(struct json *j, const char *key, const struct grid *grid)
 }
 
 void
-print_markdown_text(FILE *file, const char *text)
-{
-	for (const char *p = text; *p != '\0'; p++) {
-		/* An underscore within a word is plain, and names are full of them. */
-		bool inner = *p == '_' && p > text && isalnum((unsigned char)p[-1]) &&
-		    isalnum((unsigned char)p[1]);
-
-		if (*p == '<' || *p == '>' || *p == '&')
-			fputs(*p == '<' ? "&lt;" : *p == '>' ? "&gt;" : "&amp;", file);
-		else if (!inner && strchr("\\`*_[]|~$", *p) != NULL)
-			fprintf(file, "\\%c", *p);
-		else
-			fputc((unsigned char)*p < ' ' || *p == 0x7f ? ' ' : *p, file);
-	}
-}
-
-void
 print_markdown(FILE *file, const struct grid *grid, size_t top, bool heading)
 {
 	struct sheet sheet = { *grid, IN_TEXT, .nplaces = 0 };
@@ -175,7 +157,7 @@ print_markdown(FILE *file, const struct grid *grid, size_t top, bool heading)
 			else if (i == 1)
 				fputs(p->column->unit == UNIT_TEXT ? ":---" : "---:", file);
 			else if (p->column->unit == UNIT_TEXT)
-				print_markdown_text(file, value.text != NULL ? value.text : "");
+				markdown_text(file, value.text != NULL ? value.text : "");
 			else
 				fputs(grid_figure(grid, p->column, value).text, file);
 			fputc(' ', file);

@@ -2,14 +2,23 @@
 #include <stdlib.h>
 
 #include "core/calls.h"
+#include "core/export.h"
 #include "core/snapshot.h"
 #include "tui/output.h"
 #include "tui/report.h"
 #include "tui/summary.h"
 
-const char *const format_names[] = { "table", "json", "csv", "md", NULL };
+const char *const format_names[] = { "table", "json", "csv", "md", "trace", "opperf", "opperf-md",
+	"ignite", NULL };
 
-static const char *const extensions[] = { ".txt", ".json", ".csv", ".md" };
+static const char *const extensions[] = { ".txt", ".json", ".csv", ".md", ".trace.json" };
+
+/* The formats that are not a table of ours. */
+static int (*const exports[])(FILE *, struct profile *, const struct query *,
+    struct error *) = { [FORMAT_TRACE] = export_trace,
+	[FORMAT_OPPERF] = export_opperf,
+	[FORMAT_OPPERF_MD] = export_opperf_md,
+	[FORMAT_IGNITE] = export_ignite };
 
 /* The rows of whichever table was asked for.  The ops are always there, for the summary. */
 struct contents {
@@ -84,7 +93,7 @@ build(struct contents *c, const struct report *r)
 	if (r->table == TABLE_HISTORY)
 		history_build(&c->history, r->profile, &q, HISTORY_MAX);
 	if (r->table == TABLE_CALLS)
-		calls_build(&c->calls, r->profile, &q, !r->repeated);
+		calls_build(&c->calls, r->profile, &q, !r->repeated, SIZE_MAX);
 	c->grid = grid_of(c, r->table);
 	if (r->sort != NULL)
 		grid_sort(&c->grid, grid_find(&c->grid, r->sort, &err), false);
@@ -126,14 +135,14 @@ print_summary(FILE *file, const struct report *r, const struct contents *c)
 }
 
 /* They go with the table where it has a place for them, and otherwise to standard error. */
-static void
+void
 print_note(FILE *file, enum format format, const char *note)
 {
 	if (*note == '\0')
 		return;
 	if (format == FORMAT_MD) {
 		fputs("\n> ", file);
-		print_markdown_text(file, note);
+		markdown_text(file, note);
 		fputc('\n', file);
 	} else {
 		print_line(format == FORMAT_TABLE ? file : stderr, "note: %s", note);
@@ -181,7 +190,8 @@ print_table(FILE *file, const struct report *r)
 	} else if (profile_has_ops(r->profile)) {
 		if (r->table == TABLE_OPS)
 			print_summary(file, r, &c);
-		print_text(file, &c.grid, r->top, !r->continued, r->ascii);
+		if (c.grid.nrows > 0 || r->table != TABLE_OPS)
+			print_text(file, &c.grid, r->top, !r->continued, r->ascii);
 	}
 	print_notes(file, r, &c);
 	if (r->repeated && r->table != TABLE_CALLS &&
@@ -223,6 +233,8 @@ report_write(const struct report *r, FILE *file, struct error *err)
 	}
 	if (check_label(r, err) == -1)
 		return -1;
+	if (exports[r->format] != NULL)
+		return exports[r->format](file, r->profile, &r->query, err);
 	print_table(file, r);
 	return 0;
 }

@@ -6,7 +6,16 @@
 #include "core/json.h"
 #include "tui/options.h"
 
-enum format { FORMAT_TABLE, FORMAT_JSON, FORMAT_CSV, FORMAT_MD };
+enum format {
+	FORMAT_TABLE,
+	FORMAT_JSON,
+	FORMAT_CSV,
+	FORMAT_MD,
+	FORMAT_TRACE,
+	FORMAT_OPPERF,
+	FORMAT_OPPERF_MD,
+	FORMAT_IGNITE
+};
 
 extern const char *const format_names[];
 
@@ -27,6 +36,7 @@ struct report {
 /* Fills in all but the profiles from the options, and checks them. */
 int report_init(struct report *r, const struct options *o, struct error *err);
 int report_write(const struct report *r, FILE *file, struct error *err);
+void print_note(FILE *file, enum format format, const char *note);
 int report_save(const struct report *r, const char *path, struct error *err);
 
 /* print.c: the first `top` rows of a grid, or with 0 all. */
@@ -34,7 +44,6 @@ void print_text(FILE *file, const struct grid *grid, size_t top, bool heading, b
 void print_csv(FILE *file, const struct grid *grid, size_t top, bool heading);
 void print_markdown(FILE *file, const struct grid *grid, size_t top, bool heading);
 void print_json_rows(struct json *j, const char *key, const struct grid *grid);
-void print_markdown_text(FILE *file, const char *text);
 
 /* A line that holds names from outside, with whatever could steer a terminal replaced. */
 void print_line(FILE *file, const char *format, ...) PRINTF(2, 3);
@@ -42,7 +51,8 @@ void print_line(FILE *file, const char *format, ...) PRINTF(2, 3);
 /* The terminal's width, or a generous one for a file. */
 int print_width(FILE *file);
 
-/* batch.c: `optop report`.  Returns the exit status, or -1. */
+/* batch.c and diff.c: `optop report` and `optop diff`.  They return the exit status, or -1. */
 int batch_run(struct options *o, struct error *err);
+int diff_run(struct options *o, struct error *err);
 
 #endif

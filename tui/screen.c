@@ -168,6 +168,9 @@ draw_if_empty(struct app *app, struct area area)
 		append(advice, sizeof(advice), "Esc stops, and shows what has been read so far.");
 	} else if (status->ended) {
 		snprintf(title, sizeof(title), "No ops were recorded.");
+	} else if (app->options->target.files.n > 0) {
+		append(advice, sizeof(advice),
+		    "Reading from a pipe. Lines with timings are shown as they come; a trace, when it ends.");
 	} else if (status->child != 0) {
 		append(advice, sizeof(advice),
 		    "The command is running. Ops appear once it has loaded its engine and begun "

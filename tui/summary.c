@@ -59,21 +59,28 @@ describe_runs(char *text, size_t size, const struct table *t)
 {
 	const struct stats *s = &t->runs.counts.stats;
 	const struct breakdown *best = t->runs.kept[KEPT_BEST].breakdown;
+	struct figure count = { "" };
 
+	if (s->calls != UNKNOWN)
+		append(
+		    count.text, sizeof(count.text), " of %s", figure_count((double)s->calls).text);
 	if (t->run != NULL)
-		append(text, size, "%s (#%ju)", figure_time((double)t->run->duration_ns, 4).text,
-		    (uintmax_t)t->run->index);
+		append(text, size, "%s%s", figure_time((double)t->run->duration_ns, 4).text,
+		    figure_index(" (#", t->run->index, ")").text);
+	else if (s->calls > 0 && isnan(stats_mean(s)))
+		append(text, size, "%s gmean", figure_time(t->runs.gmean_ns, 4).text);
 	else if (s->calls > 0)
-		append(text, size, "%s mean of %s", figure_time((double)stats_mean(s), 4).text,
-		    figure_count((double)s->calls).text);
+		append(text, size, "%s mean%s", figure_time((double)stats_mean(s), 4).text,
+		    count.text);
 	else
 		append(text, size, best != NULL ? "none ended lately" : "none has ended yet");
 	if (t->query.window == WINDOW_BEST && t->run != NULL)
-		append(text, size, "   gmean %s of %s", figure_time(t->runs.gmean_ns, 4).text,
-		    figure_count((double)s->calls).text);
+		append(
+		    text, size, "   gmean %s%s", figure_time(t->runs.gmean_ns, 4).text, count.text);
 	else if (best != NULL)
-		append(text, size, "   best %s (#%ju)",
-		    figure_time((double)best->run.duration_ns, 4).text, (uintmax_t)best->run.index);
+		append(text, size, "   best %s%s",
+		    figure_time((double)best->run.duration_ns, 4).text,
+		    figure_index(" (#", best->run.index, ")").text);
 }
 
 void

@@ -6,6 +6,8 @@
 #include "tui/app.h"
 #include "tui/summary.h"
 
+#define CALLS_MAX 100000
+
 static struct grid
 calls_grid(const struct app *app)
 {
@@ -21,7 +23,7 @@ calls_build_model(struct app *app)
 
 	q.brief = true;
 	table_build(&app->model.table, app->profile, &q);
-	calls_build(&app->model.calls, app->profile, &q, true);
+	calls_build(&app->model.calls, app->profile, &q, true, CALLS_MAX);
 	grid = calls_grid(app);
 	if (list->sort != NULL)
 		grid_sort(&grid, list->sort, list->invert);
@@ -139,9 +141,8 @@ calls_draw(struct app *app, struct area area)
 		    (uintmax_t)calls->run.run.index, calls->list.n,
 		    figure_time((double)calls->duration_ns, 4).text);
 	else
-		snprintf(title, sizeof(title),
-		    "no whole run is in the rings: the latest %zu spans, in %s", calls->list.n,
-		    figure_time((double)calls->duration_ns, 4).text);
+		snprintf(title, sizeof(title), "no whole run to show: the last %zu spans, in %s",
+		    calls->list.n, figure_time((double)calls->duration_ns, 4).text);
 	if (area.end - area.y >= 8) {
 		draw_timeline(&area, calls, app->lists[VIEW_CALLS].cursor, (area.end - area.y) / 3);
 		area_rule(&area, title);

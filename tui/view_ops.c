@@ -114,7 +114,7 @@ draw_pane(const struct app *app, struct area area)
 	snprintf(title, sizeof(title), "%s: %s", app->model.table.versus,
 	    figure_time(best->run_ns, 4).text);
 	if (best->run != NULL)
-		append(title, sizeof(title), " (#%ju)", (uintmax_t)best->run->index);
+		append(title, sizeof(title), "%s", figure_index(" (#", best->run->index, ")").text);
 	pen_rule(&pen, title);
 	sheet_fit(&sheet, area.canvas->width - half - 3, 0, PANE_ROWS);
 	pen = (struct pen){ area.canvas, area.y, half + 2 };

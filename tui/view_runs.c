@@ -47,9 +47,11 @@ static const enum window window_of[KEPT_RUNS] = { WINDOW_BEST, WINDOW_LAST, WIND
 static struct grid
 triples_grid(const struct app *app, const struct column *columns)
 {
+	const struct breakdown *best = app->model.table.runs.kept[KEPT_BEST].breakdown;
+
 	return (struct grid){ columns, COUNT(triple_columns), app->model.triples.at,
 		app->model.triples.n, sizeof(struct triple),
-		.scale = scale_for((double)stats_mean(&app->model.table.runs.counts.stats)) };
+		.scale = scale_for(best != NULL ? (double)best->run.duration_ns : NAN) };
 }
 
 static void
@@ -58,6 +60,7 @@ build_triples(struct app *app)
 	struct model *m = &app->model;
 	struct query q = app->query;
 	struct map places = { 0 };
+	bool missing[KEPT_RUNS];
 	struct grid grid;
 
 	q.group = GROUP_OP;
@@ -66,6 +69,7 @@ build_triples(struct app *app)
 
 		q.window = window_of[kind];
 		table_build(&t, app->profile, &q);
+		missing[kind] = t.run == NULL;
 		EACH(row, t.rows) {
 			uintptr_t *place = map_at(&places, row->id);
 
@@ -78,6 +82,9 @@ build_triples(struct app *app)
 		table_free(&t);
 	}
 	map_free(&places);
+	EACH(triple, m->triples)
+		for (int i = 0; i < KEPT_RUNS; i++)
+			triple->ns[i] = missing[i] ? NAN : triple->ns[i];
 	grid = triples_grid(app, triple_columns);
 	grid_sort(&grid, &triple_columns[column_of[app->run_shown]], app->lists[VIEW_RUNS].invert);
 }
@@ -158,8 +165,8 @@ draw_triples(const struct app *app, struct area area)
 		const struct breakdown *b = runs->kept[kind].breakdown;
 
 		whole.ns[kind] = b != NULL ? (double)b->run.duration_ns : NAN;
-		snprintf(titles[kind], sizeof(titles[kind]), "%s #%ju",
-		    columns[column_of[kind]].title, b != NULL ? (uintmax_t)b->run.index : 0);
+		snprintf(titles[kind], sizeof(titles[kind]), "%s%s", columns[column_of[kind]].title,
+		    figure_index(" #", b != NULL ? b->run.index : UNKNOWN, "").text);
 		columns[column_of[kind]].title = titles[kind];
 	}
 	snprintf(titles[KEPT_RUNS], sizeof(titles[0]),

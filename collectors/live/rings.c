@@ -36,7 +36,7 @@ read_ring(struct reader *r, size_t index, bool follow)
 		if (span == copy + (intact - first) && intact > 0)
 			s->spans_whole_ns = MAX(s->spans_whole_ns, start_ns + span->duration_ns);
 		if (slot != SIZE_MAX)
-			*PUSH(s->spans) = (struct span){ start_ns, span->duration_ns,
+			*PUSH(s->spans) = (struct span){ start_ns, span->duration_ns, span->self_ns,
 				(uint32_t)slot, RUN_OF(span) };
 	}
 	s->spans_missed += intact - wanted;

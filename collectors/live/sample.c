@@ -127,9 +127,12 @@ read_history(
 	uint64_t count = series->counts.stats.calls, first = MAX(had, less(count, HISTORY_MAX));
 	size_t lapped, before;
 
-	if (first > had)
-		series->history.n = 0;
-	before = series->history.n;
+	/* Makes room first, so that the history is never larger than it ends up. */
+	before = first > had ? 0 : MIN(series->history.n, HISTORY_MAX - (count - first));
+	if (before > 0)
+		memmove(series->history.at, series->history.at + series->history.n - before,
+		    before * sizeof(struct run));
+	series->history.n = before;
 	for (uint64_t i = first; i < count; i++)
 		*PUSH(series->history) = run_of(r, &shared->history[i % SEG_HISTORY]);
 	atomic_thread_fence(memory_order_acquire);
@@ -140,7 +143,6 @@ read_history(
 		memmove(series->history.at, series->history.at + before + lapped,
 		    series->history.n * sizeof(struct run));
 	}
-	series_trim(series);
 }
 
 static bool

@@ -53,8 +53,8 @@ write_span(struct thread *t, uint32_t offset, struct span span)
 	struct seg_thread *shared = t->shared;
 	_Atomic uint64_t *sum = &t->sums[ID_SUM(span.id)];
 
-	*t->ring_next =
-	    (struct seg_span){ span.start_ns, span.duration_ns, offset, (uint32_t)t->run };
+	*t->ring_next = (struct seg_span){ span.start_ns, span.duration_ns, span.self_ns, offset,
+		(uint32_t)t->run };
 	if (unlikely(++t->ring_next == t->ring_end))
 		t->ring_next = shared->ring;
 	/* Pairs with the acquire in read_ring(): whoever sees this head sees the span. */

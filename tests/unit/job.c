@@ -66,7 +66,7 @@ play_step(struct job *job, const struct step *step, int layer, const char *label
 		text_of(texts, "python#0"), step->phase });
 	stats_record(&job->source->variants.at[index].counts.stats, ns, self_ns, run->index);
 	breakdown_add(b, index, (struct tally){ 1, ns, self_ns });
-	*PUSH(job->source->spans) = (struct span){ run->start_ns + run->duration_ns, ns,
+	*PUSH(job->source->spans) = (struct span){ run->start_ns + run->duration_ns, ns, self_ns,
 		(uint32_t)index, SPAN_RUN(run->index) };
 	run->phase_ns[step->phase] += self_ns;
 	run->duration_ns += self_ns + 40000;

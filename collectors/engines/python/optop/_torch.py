@@ -105,7 +105,8 @@ def has_parameters(module: Any) -> bool:
 
 def name_root(root: Any) -> str:
     """By its class, with a number if another of that class is alive."""
-    name = type(root._modules.get("_orig_mod", root)).__name__
+    inner = root._modules["_orig_mod"] if "_orig_mod" in root._modules else root
+    name = str(getattr(inner, "original_name", type(inner).__name__))
     names = (f"{name}#{n}" if n > 1 else name for n in itertools.count(1))
     name = next(n for n in names if n not in roots or roots[n]() is None or roots[n]() is root)
     roots[name] = weakref.ref(root)

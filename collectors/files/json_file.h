@@ -1,0 +1,14 @@
+/* For the readers of small JSON files, which are parsed whole. */
+#ifndef JSON_FILE_H
+#define JSON_FILE_H
+
+#include "collectors/files/file.h"
+#include "core/literal.h"
+
+/* The value that starts a line, after any title.  NULL, with the file's error set, if it is bad. */
+cJSON *json_file_parse(struct file *f, const char **text);
+
+/* A number, or a string of one, times 10^shift; UNKNOWN if it is not one. */
+uint64_t json_file_amount(const cJSON *value, int shift);
+
+#endif

@@ -1,0 +1,240 @@
+/* MXNet OpPerf's results, as JSON, as a Python repr, or as Markdown.  Times are for one call. */
+#include <sys/param.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "collectors/files/json_file.h"
+
+#define CELLS_MAX 32
+
+enum field { FORWARD, BACKWARD, MEMORY, P50, P90, P99, WALL, INPUTS, OPERATOR, FIELDS };
+
+/* The start of a JSON key, and a part of a Markdown heading.  The first that fits counts. */
+static const char *const spellings[][2] = {
+	[FORWARD] = { "avg_time_forward_", "forward" },
+	[BACKWARD] = { "avg_time_backward_", "backward" },
+	[MEMORY] = { "max_storage_mem_alloc_", "mem" },
+	[P50] = { "p50_time_", "p50" },
+	[P90] = { "p90_time_", "p90" },
+	[P99] = { "p99_time_", "p99" },
+	[WALL] = { "avg_time_", "avg" },
+	[INPUTS] = { "inputs", "inputs" },
+	[OPERATOR] = { "\n", "operator" },
+};
+
+struct record {
+	const char *name, *device;
+	const cJSON *inputs;
+	uint64_t values[INPUTS];
+};
+
+static struct record
+record_of(const char *name)
+{
+	struct record r = { name, HOST_DEVICE };
+
+	memset(r.values, 0xff, sizeof(r.values));
+	return r;
+}
+
+static void
+add_pass(struct file *f, struct key key, const struct record *r, enum field field, bool first)
+{
+	uint64_t ns = r->values[field];
+	struct stats stats = stats_of_tally((struct tally){ UNKNOWN, ns, ns });
+	char node[24];
+	size_t index;
+
+	stats.stated_ns[STATED_MEAN] = ns != UNKNOWN ? ns : 0;
+	for (int i = 0; field == WALL && i < 3; i++)
+		stats.stated_ns[STATED_P50 + i] =
+		    r->values[P50 + i] != UNKNOWN ? r->values[P50 + i] : 0;
+	if ((stats.has_alloc = first && r->values[MEMORY] != UNKNOWN))
+		stats.alloc_bytes = r->values[MEMORY];
+	key.phase = field == BACKWARD ? PHASE_BACKWARD : PHASE_FORWARD;
+	key.category = field == WALL ? WALL_CATEGORY : NULL;
+	/* The same inputs measured again are another record: means do not add up. */
+	for (int n = 2; index = file_variant(f, key),
+		 f->source->variants.at[index].counts.stats.calls != 0 && n < 100;
+	     n++) {
+		snprintf(node, sizeof(node), "repeat %d", n);
+		key.node = node;
+	}
+	stats_add(&f->source->variants.at[index].counts.stats, &stats, NULL);
+}
+
+static void
+add_record(struct file *f, const struct record *r)
+{
+	char inputs[TEXT_MAX] = "";
+	struct key key = { r->name, r->device, .inputs = inputs };
+	bool wall = r->values[WALL] != UNKNOWN && r->values[FORWARD] == UNKNOWN;
+
+	if (cJSON_IsString(r->inputs))
+		snprintf(inputs, sizeof(inputs), "%s", r->inputs->valuestring);
+	else if (r->inputs != NULL)
+		inputs_print(r->inputs, inputs, sizeof(inputs));
+	if (wall || r->values[FORWARD] != UNKNOWN || r->values[BACKWARD] == UNKNOWN)
+		add_pass(f, key, r, wall ? WALL : FORWARD, true);
+	if (r->values[BACKWARD] != UNKNOWN)
+		add_pass(f, key, r, BACKWARD, !wall && r->values[FORWARD] == UNKNOWN);
+	f->source->engine = text_of(&f->profile->texts, "OpPerf");
+	profile_note(
+	    f->profile, "OpPerf gives means: an op's time is for one call with each set of inputs");
+}
+
+static void
+read_record(struct file *f, const char *name, const cJSON *object)
+{
+	struct record r = record_of(name);
+
+	for (const cJSON *item = object->child; item != NULL; item = item->next) {
+		enum field field = 0;
+
+		while (field < FIELDS && !text_starts(item->string, spellings[field][0]))
+			field++;
+		if (text_starts(item->string, "avg_time_mem_alloc_")) /* Its older name. */
+			field = MEMORY;
+		if (field == MEMORY && strstr(item->string, "_gpu") != NULL)
+			r.device = "gpu";
+		if (field == INPUTS)
+			r.inputs = item;
+		else if (field < INPUTS &&
+		    (r.values[field] == UNKNOWN ||
+			text_is(
+			    item->string + MIN(strlen(item->string), strlen(spellings[field][0])),
+			    name)))
+			r.values[field] = json_file_amount(item, field == MEMORY ? 3 : 6);
+	}
+	add_record(f, &r);
+}
+
+static void
+read_ops(struct file *f, const cJSON *value)
+{
+	for (const cJSON *op = value->child; op != NULL; op = op->next)
+		if (cJSON_IsArray(value) || cJSON_IsObject(op))
+			read_ops(f, op);
+		else
+			for (const cJSON *record = op->child; record != NULL; record = record->next)
+				if (cJSON_IsObject(record))
+					read_record(f, op->string, record);
+}
+
+/* Results that were printed one after another are all read. */
+static int
+opperf_whole(struct file *f, const char *text, size_t size)
+{
+	(void)size;
+	do {
+		cJSON *root = json_file_parse(f, &text);
+
+		if (root == NULL)
+			return -1;
+		read_ops(f, root);
+		cJSON_Delete(root);
+	} while (strstr(text, "avg_time_") != NULL);
+	return 0;
+}
+
+const struct file_format opperf_format = { "OpPerf JSON",
+	(const char *const[]){ "avg_time_", "max_storage_mem_alloc_", NULL },
+	.whole = opperf_whole };
+
+struct layout {
+	size_t columns[FIELDS]; /* Plus one. */
+	size_t n;		/* 0 outside a table. */
+	char separator;
+};
+
+/* A table that has been through a spreadsheet has other separators. */
+static bool
+read_heading(struct layout *l, const char *line)
+{
+	char *copy = xformat("%s", line), *cells[CELLS_MAX];
+
+	*l = (struct layout){ .separator = line[strcspn(line, "|\t;,")] };
+	l->n = split_cells(copy, l->separator, cells, COUNT(cells));
+	for (size_t i = 0; i < l->n; i++)
+		for (enum field field = 0; field < FIELDS; field++)
+			if (strcasestr(cells[i], spellings[field][1]) != NULL) {
+				l->columns[field] = i + 1;
+				break;
+			}
+	free(copy);
+	if (l->columns[OPERATOR] == 0 || l->columns[FORWARD] + l->columns[WALL] == 0)
+		l->n = 0;
+	return l->n > 0;
+}
+
+static void
+unescape_entities(char *text)
+{
+	static const char *const entities[] = { "<&lt;", ">&gt;", "&&amp;" };
+
+	for (char *p = text; (p = strchr(p, '&')) != NULL; p++)
+		for (size_t i = 0; i < COUNT(entities); i++)
+			if (text_starts(p, entities[i] + 1)) {
+				memmove(p + 1, p + strlen(entities[i] + 1),
+				    strlen(p + strlen(entities[i] + 1)) + 1);
+				*p = entities[i][0];
+				break;
+			}
+}
+
+static int
+read_row(struct file *f, const struct layout *l, char **cells)
+{
+	struct record r = record_of(cells[l->columns[OPERATOR]]);
+	cJSON *inputs;
+	struct error err;
+
+	for (enum field field = 0; field < INPUTS; field++) {
+		const char *cell = cells[l->columns[field]];
+
+		r.values[field] =
+		    json_file_amount(&(cJSON){ .type = cJSON_String, .valuestring = (char *)cell },
+			field == MEMORY ? 3 : 6);
+		if (r.values[field] == UNKNOWN && strpbrk(cell, "0123456789") != NULL)
+			return file_error(
+			    f, "line %zu: \"%s\" is not a plain number", f->line, cell);
+	}
+	unescape_entities(cells[l->columns[OPERATOR]]);
+	unescape_entities(cells[l->columns[INPUTS]]);
+	if ((inputs = literal_parse(cells[l->columns[INPUTS]], NULL, &err)) == NULL)
+		inputs = cJSON_CreateString(
+		    text_is(cells[l->columns[INPUTS]], "---") ? "" : cells[l->columns[INPUTS]]);
+	r.inputs = inputs;
+	add_record(f, &r);
+	cJSON_Delete(inputs);
+	return 1;
+}
+
+static int
+opperf_line(struct file *f, void *state, char *line)
+{
+	struct layout *l = state, heading;
+	char none[1] = "", *cells[1 + CELLS_MAX], *copy;
+	size_t n;
+	int result = 0;
+
+	if (strcasestr(line, "operator") != NULL && strcasestr(line, "(ms)") != NULL &&
+	    read_heading(&heading, line)) {
+		*l = heading;
+		return 1;
+	}
+	if (l->n == 0 || strchr(line, l->separator) == NULL)
+		return 0;
+	n = split_cells(copy = xformat("%s", line), l->separator, cells + 1, CELLS_MAX);
+	for (size_t i = 0; i <= CELLS_MAX; i++)
+		cells[i] = i == 0 || i > n ? none : cells[i];
+	if (n + 1 >= l->n &&
+	    cells[l->columns[OPERATOR]][strspn(cells[l->columns[OPERATOR]], ":- ")] != '\0')
+		result = read_row(f, l, cells);
+	free(copy);
+	return result;
+}
+
+const struct file_format opperf_md_format = { "OpPerf Markdown",
+	.state_size = sizeof(struct layout), .line = opperf_line };

@@ -1,0 +1,18 @@
+/* Profiles in other tools' formats.  The caller checks the stream for errors. */
+#ifndef EXPORT_H
+#define EXPORT_H
+
+#include <stdio.h>
+
+#include "core/query.h"
+
+/* Each returns 0, or -1 if the profile has nothing that the format could hold. */
+int export_trace(FILE *file, struct profile *p, const struct query *q, struct error *err);
+int export_opperf(FILE *file, struct profile *p, const struct query *q, struct error *err);
+int export_opperf_md(FILE *file, struct profile *p, const struct query *q, struct error *err);
+int export_ignite(FILE *file, struct profile *p, const struct query *q, struct error *err);
+
+/* Text that Markdown shows as it is. */
+void markdown_text(FILE *file, const char *text);
+
+#endif

@@ -1,0 +1,8 @@
+/* Decoding, recognising a format, and the five readers of lines. */
+#include "tests/fuzz/fuzz.h"
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	return fuzz_file(NULL, data, size);
+}

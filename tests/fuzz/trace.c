@@ -1,0 +1,8 @@
+/* The trace scanner, and all that follows from it. */
+#include "tests/fuzz/fuzz.h"
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	return fuzz_file(&trace_format, data, size);
+}
