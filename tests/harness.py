@@ -1,9 +1,11 @@
 """Running optop, its test engines and a terminal."""
 
+import contextlib
 import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 import time
 import uuid
@@ -154,5 +156,10 @@ class Tmux:
         return until(lambda: children(self.ask("pane_pid")))[0]
 
     def close(self):
+        # A hang-up as it exits can leave LeakSanitizer spinning, so whatever still runs is killed.
+        for shell in self.tmux("display", "-p", "#{pane_pid}", status=None).split():
+            for pid in children(shell):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
         self.tmux("kill-server", status=None)
         Path("loop").unlink(missing_ok=True)  # Ends any puppet that was left running.

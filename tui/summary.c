@@ -164,8 +164,7 @@ summary_why(struct pen pen, const struct why *why, const struct table *t)
 			t->runs.label != NULL ? "no finished run to compare" :
 						"there are no runs of one label to compare");
 	} else if (why->verdict == WHY_TOO_FEW) {
-		pen_format(&pen, ROLE_QUIET,
-		    "warming up: too few runs to tell %s%s over %s from noise",
+		pen_format(&pen, ROLE_QUIET, "too few runs to tell %s%s over %s from noise",
 		    figure_scaled(why->change_ns, scale, true).text, scale.name, why->versus);
 	} else if (why->verdict == WHY_STEADY) {
 		pen_text(&pen, ROLE_FASTER, "steady");

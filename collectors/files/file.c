@@ -133,28 +133,32 @@ recognise_json(struct file *f)
 	f->searched = f->text.n;
 }
 
-/* Spreadsheets on Windows save in its own code page, which is Latin-1 but for a few signs. */
+/*
+ * Copies a line without its colours and its no-break spaces.  Bytes that are not UTF-8 are taken
+ * for Latin-1, which Windows's own code page is but for a few signs.
+ */
 static void
 make_line(struct bytes *line, const char *text, size_t size)
 {
-	char out[4];
-
 	line->n = 0;
 	bytes_add(line, "", 0);
 	for (size_t i = 0, length; i < size; i += length) {
 		uint32_t code;
+		char out[4];
 
 		for (length = 0;
-		     i + length < size && text[i + length] > '\033' && text[i + length] < 0x7f;)
+		     i + length < size && text[i + length] >= ' ' && text[i + length] < 0x7f;)
 			length++;
-		if (length > 0 ||
-		    ((length = utf8_decode(text + i, size - i, &code)) > 0 && code != 0 &&
-			code != '\033' && code != 0xfeff))
+		if (length > 0) {
 			bytes_add(line, text + i, length);
-		else if (length == 0)
-			bytes_add(line, out, utf8_encode(out, (unsigned char)text[i + length++]));
-		else if (code == '\033' && text[i + 1] == '[') /* A colour. */
+			continue;
+		}
+		if ((length = utf8_decode(text + i, size - i, &code)) == 0)
+			code = (unsigned char)text[i + length++];
+		if (code == '\033' && text[i + 1] == '[')
 			length = 3 + strspn(text + i + 2, "0123456789;");
+		else if (code != 0 && code != 0xfeff)
+			bytes_add(line, out, utf8_encode(out, code == 0xa0 ? ' ' : code));
 	}
 }
 

@@ -1,5 +1,6 @@
 /* PyTorch-Ignite's two CSV files, also after a spreadsheet has had them.  Times are in seconds. */
 #include <stdlib.h>
+#include <strings.h>
 
 #include "collectors/files/file.h"
 
@@ -20,9 +21,17 @@ struct sheet {
 		const char *name, *event;
 	} columns[CELLS_MAX];
 	bool basic; /* A row is an iteration; otherwise it is each column's nth call. */
-	uint64_t rows, cut;
+	uint64_t rows, skipped;
 	struct map epochs;
 };
+
+/* Whether a heading is these two parts, in any case. */
+static bool
+spells(const char *cell, const char *first, const char *second)
+{
+	return strncasecmp(cell, first, strlen(first)) == 0 &&
+	    strcasecmp(cell + strlen(first), second) == 0;
+}
 
 static int
 role_of(char *cell, const char **event)
@@ -30,13 +39,13 @@ role_of(char *cell, const char **event)
 	char *open = strrchr(cell, '(');
 
 	for (int i = 0; i < IGNITE_TIMES; i++)
-		if (i < STARTED ? text_starts(cell, ignite_names[i]) &&
-			    text_is(cell + strlen(ignite_names[i]), "_stats") :
-				  text_starts(cell, "Event_") &&
-			    text_is(cell + strlen("Event_"), ignite_names[i]))
+		if (i < STARTED ? spells(cell, ignite_names[i], "_stats") :
+				  spells(cell, "Event_", ignite_names[i]))
 			return i;
-	if (text_is(cell, "epoch") || text_is(cell, "iteration") || text_is(cell, "#"))
-		return *cell == 'e' ? ROLE_EPOCH : ROLE_NUMBER;
+	if (spells(cell, "epoch", ""))
+		return ROLE_EPOCH;
+	if (spells(cell, "iteration", "") || text_is(cell, "#"))
+		return ROLE_NUMBER;
 	if (open == NULL || open == cell || open[-1] != ' ' || cell[strlen(cell) - 1] != ')')
 		return ROLE_NONE;
 	cell[strlen(cell) - 1] = '\0';
@@ -46,9 +55,9 @@ role_of(char *cell, const char **event)
 }
 
 static void
-read_heading(struct sheet *s, const char *line)
+read_heading(struct file *f, struct sheet *s, const char *line)
 {
-	const char *after = strstr(line, "processing_stats") + strlen("processing_stats");
+	const char *after = strcasestr(line, "processing_stats") + strlen("processing_stats");
 	char *cells[CELLS_MAX];
 
 	after += strspn(after, "\" ");
@@ -60,6 +69,8 @@ read_heading(struct sheet *s, const char *line)
 		s->columns[i].role = role_of(cells[i], &s->columns[i].event);
 		s->columns[i].name = cells[i];
 		s->basic |= s->columns[i].role == ROLE_EPOCH;
+		if (s->columns[i].role == ROLE_NONE && *cells[i] != '\0')
+			file_note(f, "ignored the column \"%s\"", cells[i]);
 	}
 }
 
@@ -142,15 +153,16 @@ read_row(struct file *f, struct sheet *s, char *line)
 {
 	char *cells[CELLS_MAX + 1];
 	uint64_t values[CELLS_MAX];
+	bool has_digits = strpbrk(line, "0123456789") != NULL;
 	size_t n = split_cells(line, s->separator, cells, COUNT(cells));
 	struct iteration it = { s->rows };
 	int result = read_values(f, s, cells, n, values);
 
-	if (result != 1)
+	if (result == -1)
+		return -1;
+	if (result == 0 || (n < s->n && s->basic)) {
+		s->skipped += has_digits;
 		return result;
-	if (n < s->n && s->basic) {
-		s->cut++;
-		return 1;
 	}
 	s->rows++;
 	for (size_t i = 0; i < s->n; i++)
@@ -180,8 +192,9 @@ ignite_line(struct file *f, void *state, char *line)
 	char *copy;
 	int result;
 
-	if (strstr(line, "processing_stats") != NULL && strstr(line, "dataflow_stats") != NULL) {
-		read_heading(s, line);
+	if (strcasestr(line, "processing_stats") != NULL &&
+	    strcasestr(line, "dataflow_stats") != NULL) {
+		read_heading(f, s, line);
 		file_source(f)->engine = text_of(&f->profile->texts, "Ignite");
 		return 1;
 	}
@@ -208,8 +221,9 @@ ignite_finish(struct file *f, void *state)
 		SORT(file_series(f, LABEL)->iterations, index_order);
 		SORT(file_series(f, LABEL)->history, index_order);
 	}
-	if (s->cut > 0)
-		file_note(f, "skipped %ju row(s) that are cut short", (uintmax_t)s->cut);
+	if (s->skipped > 0)
+		file_note(f, "skipped %ju row(s) that are cut short or not numbered",
+		    (uintmax_t)s->skipped);
 	return 0;
 }
 

@@ -24,9 +24,13 @@ read_matcher(struct file *f, char *line, const char *words, const char *category
 	char *name = strstr(line, words), *colon = strrchr(line, ':'), text[TEXT_MAX];
 	uint64_t ns;
 
-	if (name == NULL || colon == NULL || colon <= (name += strlen(words)) ||
-	    parse_time(colon + 1, &ns) == NULL)
+	if (name == NULL)
 		return false;
+	if (colon == NULL || colon <= (name += strlen(words)) ||
+	    parse_time(colon + 1, &ns) == NULL) {
+		file_note(f, "skipped one or more matcher lines without a time");
+		return false;
+	}
 	snprintf(text, sizeof(text), "%.*s%s", (int)(colon - name), name,
 	    text_is(category, "apply") ? " (apply)" : "");
 	file_add_span(f, (struct key){ text, .category = category }, ns, UNKNOWN);

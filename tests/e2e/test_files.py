@@ -121,6 +121,16 @@ def test_decimal_commas(name):
     )
 
 
+def test_headings_in_capitals_no_break_spaces_and_rows_that_are_skipped():
+    text = (SAMPLES / "ignite-basic.csv").read_text()
+    assert figures(read(text.upper())) == ANSWERS["ignite-basic.csv"]
+    assert "skipped 1 row" in read(text.replace("2.0,3.0", "n/a,3.0"))["notes"][0]
+    assert (
+        figures(read((SAMPLES / "migraphx.txt").read_text().replace(" ", "\xa0")))
+        == ANSWERS["migraphx.txt"]
+    )
+
+
 def test_a_cell_that_is_no_number_is_named():
     Path("a.csv").write_text(
         (SAMPLES / "ignite-handlers.csv").read_text().replace("0.003", "#REF!")
@@ -334,6 +344,6 @@ def test_an_interrupted_report_prints_what_was_read(spawn):
 
 def test_every_view_of_a_trace(tmux):
     tmux.start(SAMPLES / "pytorch.trace.json").see("on gpu(.*\n)+>sgemm<é>")
-    tmux.keys("d").see("^>aten::mm")
+    tmux.keys("d").see("^ aten::mm")
     tmux.keys("2").see("BEST #1")
     tmux.keys("3").see("run #1: 1 spans")

@@ -24,7 +24,8 @@ def assert_only_the_job_survives(viewer, job):
 
 
 @pytest.fixture(autouse=True)
-def loop():
+def loop(monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # Its check can spin after a hang-up.
     set_loop(*one_run("train", 5, op=1), "say tick", f"sleep {5 * MS}")
     yield
     os.unlink("loop")
@@ -46,8 +47,9 @@ def test_a_terminal_that_closes(hangup):
 def test_a_real_ssh_connection_that_drops(spawn):
     server = Sshd(spawn, "host")
     here = os.getcwd()
-    command = f"cd {here}; echo $$ >pid; TERM=xterm XDG_STATE_HOME={here} exec " + shlex.join(
-        [str(OPTOP), "--", str(PUPPET), "loop"]
+    command = (
+        f"cd {here}; echo $$ >pid; TERM=xterm ASAN_OPTIONS=detect_leaks=0 XDG_STATE_HOME={here} exec "
+        + shlex.join([str(OPTOP), "--", str(PUPPET), "loop"])
     )
     client = spawn(*server.ssh, "-tt", "host", command, text=False)
     read_until(client.stdout.fileno(), b"LIVE")

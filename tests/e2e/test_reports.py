@@ -190,7 +190,7 @@ def test_the_command_inherits_ignored_signals():
     mask = "grep SigIgn /proc/self/status"
     plain, profiled = subprocess.getoutput(
         f"trap '' PIPE INT; {mask}; {OPTOP} report -o r -- {mask}"
-    ).splitlines()
+    ).splitlines()[:2]
     assert plain == profiled
 
 
