@@ -210,7 +210,9 @@ grid_of_ops(const struct table *t)
 		grid.peak = fmax(grid.peak, row->share);
 		longest_ns = fmax(longest_ns, row_unit_ns(t, row));
 	}
-	if (t->per != PER_RUN)
+	/* A GPU's work may be a sliver of the run. */
+	if (t->per != PER_RUN ||
+	    (t->query.device != NULL && !text_is(t->query.device, HOST_DEVICE)))
 		grid.scale = scale_for(longest_ns);
 	return grid;
 }

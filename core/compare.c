@@ -101,7 +101,7 @@ compare_tables(struct table *now, const struct table *then, const char *versus, 
 		if (gone && map_get(&unmatched, old->id) != 1)
 			*PUSH(now->rows) = (struct row){ old->scope, old->title, old->device,
 				old->id, old->kind, .then_ns = row_unit_ns(then, old),
-				.change_ns = -row_unit_ns(then, old), .change = CHANGE_GONE };
+				.change_ns = 0 - row_unit_ns(then, old), .change = CHANGE_GONE };
 	map_free(&unmatched);
 }
 

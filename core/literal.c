@@ -169,7 +169,11 @@ literal_print(const cJSON *value, const char *comma, char *text, size_t size)
 			}
 			literal_print(item, comma, text, size);
 		}
-		append(text, size, "%c", brackets[1]);
+		/* Python needs a comma to make a tuple of one; a list of inputs does not. */
+		append(text, size,
+		    *brackets == '(' && comma[1] == ' ' && cJSON_GetArraySize(value) == 1 ? ",%c" :
+											    "%c",
+		    brackets[1]);
 	} else {
 		append(text, size,
 		    cJSON_IsNull(value)	    ? "None" :

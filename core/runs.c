@@ -206,7 +206,8 @@ weigh_labels(struct map *weights, const struct source *s, int mark)
 {
 	EACH(series, s->series)
 		*map_at(weights, (uintptr_t)series->label) += 1 +
-		    less(MIN(series->counts.stats.total_ns, UNKNOWN / 256),
+		    less(series->counts.stats.total_ns != UNKNOWN ? series->counts.stats.total_ns :
+								    series->counts.recorded_ns,
 			source_runs_at(s, series, mark)->stats.total_ns);
 	for (size_t i = 0; s->series.n > 0 && i < s->variants.n; i++) {
 		const struct variant *v = &s->variants.at[i];

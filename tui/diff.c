@@ -305,11 +305,20 @@ compare_all(struct diff *d, struct error *err)
 static void
 closing_words(const struct diff *d, char *text, size_t size)
 {
-	size_t slower = d->counts[RULING_SLOWER], unjudged = d->counts[RULING_TOO_FEW];
+	size_t slower = d->counts[RULING_SLOWER], unjudged = d->counts[RULING_TOO_FEW],
+	       suspects = 0;
 
-	snprintf(text, size, slower > 0 ? "%zu regression%s" : "no regression", slower,
-	    slower > 1 ? "s" : "");
-	append(text, size, " beyond %g%% and the measured noise", d->threshold);
+	EACH(r, d->results)
+		suspects += r->verdict.ruling == RULING_TOO_FEW && r->verdict.change > d->threshold;
+	*text = '\0';
+	if (slower > 0)
+		append(text, size, "%zu regression%s beyond %g%% and the measured noise", slower,
+		    slower > 1 ? "s" : "", d->threshold);
+	else if (suspects > 0)
+		append(text, size, "cannot judge: %zu slower by over %g%%", suspects, d->threshold);
+	else
+		append(
+		    text, size, "no regression beyond %g%% and the measured noise", d->threshold);
 	if (d->counts[RULING_FASTER] > 0)
 		append(text, size, "; %zu faster", d->counts[RULING_FASTER]);
 	if (unjudged > 0)

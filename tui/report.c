@@ -126,7 +126,9 @@ print_summary(FILE *file, const struct report *r, const struct contents *c)
 	why_explain(&why, r->profile, r->baseline, &t->query);
 	if (why.verdict >= WHY_STEADY)
 		summary_why((struct pen){ &canvas, rows++, 0 }, &why, t);
-	if (t->rows.n > 0)
+	if (t->rows.n > 0 &&
+	    (t->query.device != NULL || t->devices.n != 1 ||
+		text_is(t->devices.at[0], HOST_DEVICE)))
 		summary_time((struct pen){ &canvas, rows++, 0 }, t);
 	canvas_print(&canvas, rows, file);
 	if (rows > 0)

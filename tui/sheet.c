@@ -31,7 +31,9 @@ add_place(struct sheet *sheet, const struct column *column, int room, size_t fir
 		return;
 	for (size_t i = first; i < end && column->unit < UNIT_BAR; i++)
 		place.wanted = MAX(place.wanted, value_width(sheet, column, i));
-	for (size_t i = 0; i < MIN(NAME_ROWS, sheet->grid.nrows) && column->unit == UNIT_TEXT; i++)
+	for (size_t i = 0; i < MIN(NAME_ROWS, sheet->grid.nrows) && column->unit == UNIT_TEXT &&
+	     sheet->where == ON_SCREEN;
+	     i++)
 		place.wanted = MAX(place.wanted, value_width(sheet, column, i));
 	if (column->unit ==
 	    UNIT_TEXT) /* On a wide screen, whole names are worth more than more columns. */

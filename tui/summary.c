@@ -161,13 +161,17 @@ summary_why(struct pen pen, const struct why *why, const struct table *t)
 		pen_text(&pen, ROLE_QUIET,
 		    t->run != NULL && t->query.window == WINDOW_BEST ?
 			"this is the run that the others are compared with" :
-			t->runs.label != NULL ? "no finished run to compare" :
+			t->runs.label != NULL ? "no best run with ops to compare these with" :
 						"there are no runs of one label to compare");
 	} else if (why->verdict == WHY_TOO_FEW) {
 		pen_format(&pen, ROLE_QUIET, "too few runs to tell %s%s over %s from noise",
 		    figure_scaled(why->change_ns, scale, true).text, scale.name, why->versus);
 	} else if (why->verdict == WHY_STEADY) {
-		pen_text(&pen, ROLE_FASTER, "steady");
+		/* Within the noise is no comfort where the noise is most of a run. */
+		bool erratic = why->noise_ns > t->run_ns / 2;
+
+		pen_text(
+		    &pen, erratic ? ROLE_WARNING : ROLE_FASTER, erratic ? "erratic" : "steady");
 		pen_format(&pen, ROLE_TEXT, ": %s%s against %s is within the noise of %s%s",
 		    figure_scaled(why->change_ns, scale, true).text, scale.name, why->versus,
 		    figure_scaled(why->noise_ns, scale, false).text, scale.name);

@@ -69,6 +69,7 @@ draw_statistics(const struct app *app, struct area *area, const struct row *row)
 {
 	static const char *const keys[] = { "min", "p50", "p90", "p99", "max", "mean", "std",
 		"count", "allocated" };
+	static const char *const units[] = { "/RUN", "/s", "" }; /* Of the last two. */
 	struct grid grid = grid_of_ops(&app->model.table);
 	struct pen titles = area_pen(area), values = area_pen(area);
 	struct error err;
@@ -85,6 +86,8 @@ draw_statistics(const struct app *app, struct area *area, const struct row *row)
 			    (i == 0 ? row->stats.min_index : row->stats.max_index) + 1;
 		if (value.index != 0)
 			append(title.text, sizeof(title.text), "/RUN#");
+		if (i + 2 >= COUNT(keys))
+			append(title.text, sizeof(title.text), "%s", units[app->model.table.per]);
 		figure = grid_figure(&grid, column, value);
 		width = (int)MAX(MAX(strlen(figure.text), strlen(title.text)), 6) + (i > 0 ? 2 : 1);
 		if (width > pen_room(&titles) ||

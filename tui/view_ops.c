@@ -136,7 +136,7 @@ draw_no_rows(const struct app *app, struct area area)
 	    (uintmax_t)(less(app->profile->now_ns, app->active_ns) / SECOND_NS));
 	if (window_kept(q->window) != KEPT_RUNS && app->model.table.run == NULL)
 		draw_notice(area, "No run to show.",
-		    "This window is one whole run, and none has ended under this label. Press w for another window, or L for another label.");
+		    "This window is one run's ops, and this label has no such run. Press w for another window, or L for another label.");
 	else if (q->filter != NULL || q->nscopes > 0)
 		draw_notice(
 		    area, "No op matches.", "Press Esc to go back, or w for another window.");
@@ -145,7 +145,7 @@ draw_no_rows(const struct app *app, struct area area)
 		    "The program is alive, but has ended no op lately: it may be waiting, saving, or inside one long op. Press w to see all that it has done.");
 	else if (app->model.table.runs.counts.stats.calls > 0)
 		draw_notice(area, "Runs, but no ops.",
-		    "These runs were timed without their ops, as under sampling. Press w for another window.");
+		    "These runs were timed without their ops. Press 2 to see them.");
 	else
 		draw_notice(area, "No ops in this window.",
 		    "The program may be warming up. Press w for another window, or L for another label.");

@@ -36,7 +36,7 @@ spells(const char *cell, const char *first, const char *second)
 static int
 role_of(char *cell, const char **event)
 {
-	char *open = strrchr(cell, '(');
+	char *open = NULL;
 
 	for (int i = 0; i < IGNITE_TIMES; i++)
 		if (i < STARTED ? spells(cell, ignite_names[i], "_stats") :
@@ -46,7 +46,10 @@ role_of(char *cell, const char **event)
 		return ROLE_EPOCH;
 	if (spells(cell, "iteration", "") || text_is(cell, "#"))
 		return ROLE_NUMBER;
-	if (open == NULL || open == cell || open[-1] != ' ' || cell[strlen(cell) - 1] != ')')
+	/* The event may have brackets of its own: log (ITERATION_COMPLETED(every=2)). */
+	for (char *p = cell; (p = strstr(p, " (")) != NULL; p++)
+		open = p + 1;
+	if (open == NULL || cell[strlen(cell) - 1] != ')')
 		return ROLE_NONE;
 	cell[strlen(cell) - 1] = '\0';
 	open[-1] = '\0';
@@ -152,7 +155,7 @@ static int
 read_row(struct file *f, struct sheet *s, char *line)
 {
 	char *cells[CELLS_MAX + 1];
-	uint64_t values[CELLS_MAX];
+	uint64_t values[CELLS_MAX] = { 0 };
 	bool has_digits = strpbrk(line, "0123456789") != NULL;
 	size_t n = split_cells(line, s->separator, cells, COUNT(cells));
 	struct iteration it = { s->rows };

@@ -67,7 +67,7 @@ add_cost(struct file *f, const struct report *r, const char *name, const char *n
 static bool
 read_node(struct file *f, struct report *r, char *line)
 {
-	char *equals = strstr(line, " = "), *name;
+	char *equals = strstr(line, " = "), *name, *symbol, text[TEXT_MAX];
 	struct stats stats;
 
 	if (equals == NULL || strchr(line, '@') == NULL ||
@@ -77,10 +77,17 @@ read_node(struct file *f, struct report *r, char *line)
 	r->gpu |= strstr(name, "gpu::") != NULL || text_starts(name, "hip::");
 	if (read_cost(name, &stats, 1) == NULL)
 		return false;
+	symbol = strstr(name, "symbol_name=");
 	*equals = name[strcspn(name, text_starts(name, "@") ? ":[( " : "[( ")] = '\0';
 	if (*name != '\0' && name[strlen(name) - 1] == ':')
 		name[strlen(name) - 1] = '\0';
-	add_cost(f, r, name, line, &stats);
+	/* A compiled kernel goes by its symbol, as in the summary. */
+	snprintf(text, sizeof(text), "%s", name);
+	if (symbol != NULL && text_is(name, "gpu::code_object")) {
+		symbol += strlen("symbol_name=");
+		append(text, sizeof(text), "::%.*s", (int)strcspn(symbol, ",]"), symbol);
+	}
+	add_cost(f, r, text, line, &stats);
 	return r->has_nodes = true;
 }
 

@@ -26,7 +26,8 @@ read_time(char **cells, size_t *n, uint64_t *ns)
 
 	while (*n > 0 && *cells[*n - 1] == '\0')
 		--*n;
-	if (*n < 6)
+	/* A line that was cut in its problem has nothing before its last cell. */
+	if (*n < 6 || *cells[*n - 2] == '\0')
 		return false;
 	if (cells[*n - 1][strspn(cells[*n - 1], DIGITS "e+-")] == '\0' &&
 	    is_digits(cells[*n - 2]) && *cells[*n - 3] != '\0' &&
@@ -41,15 +42,18 @@ read_time(char **cells, size_t *n, uint64_t *ns)
 static int
 onednn_line(struct file *f, void *state, char *line)
 {
-	static const char *const markers[] = { "onednn_verbose", "dnnl_verbose", "mkldnn_verbose" };
+	static const char *const markers[] = { "onednn_verbose", "dnnl_verbose" };
 	struct log *log = state;
 	char *all[CELLS_MAX], **cells = all, *start = NULL;
 	size_t n;
 	uint64_t ns;
 
-	for (size_t i = 0; i < COUNT(markers) && start == NULL; i++)
-		if ((start = strstr(line, markers[i])) != NULL)
-			start += strlen(markers[i]) + (start[strlen(markers[i])] == '"');
+	for (size_t i = 0; i < COUNT(markers); i++) {
+		char *found = strstr(line, markers[i]);
+
+		if (found != NULL)
+			start = found + strlen(markers[i]) + (found[strlen(markers[i])] == '"');
+	}
 	if (start == NULL || *start == '\0' || strchr(",;\t|", *start) == NULL)
 		return 0;
 	n = split_cells(start + 1, *start, all, CELLS_MAX);

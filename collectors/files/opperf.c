@@ -71,7 +71,7 @@ add_record(struct file *f, const struct record *r)
 	struct key key = { r->name, r->device, .inputs = inputs };
 	bool wall = r->values[WALL] != UNKNOWN && r->values[FORWARD] == UNKNOWN;
 
-	if (cJSON_IsString(r->inputs))
+	if (r->inputs != NULL && cJSON_IsString(r->inputs))
 		snprintf(inputs, sizeof(inputs), "%s", r->inputs->valuestring);
 	else if (r->inputs != NULL)
 		inputs_print(r->inputs, inputs, sizeof(inputs));

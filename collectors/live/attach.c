@@ -100,13 +100,18 @@ reader_watch(const struct reader *r)
 
 /* An engine that closes its descriptors drops its lock, but goes on writing to its mapping. */
 bool
+segment_alive(int fd, pid_t pid, ino_t inode)
+{
+	char number[32];
+
+	snprintf(number, sizeof(number), " %ju ", (uintmax_t)inode);
+	return lock_holder(fd) != 0 || proc_maps(pid, " rw-s ", number);
+}
+
+bool
 reader_alive(const struct reader *r)
 {
-	char inode[32];
-
-	snprintf(inode, sizeof(inode), " %ju ", (uintmax_t)r->inode);
-	return lock_holder(r->fd) != 0 ||
-	    proc_maps((pid_t)r->source->pid, "/memfd:" SEG_NAME, inode);
+	return segment_alive(r->fd, (pid_t)r->source->pid, r->inode);
 }
 
 void

@@ -75,9 +75,14 @@ attach_process(struct live *l, pid_t pid)
 	EACH(segment, found.segments) {
 		int fd;
 
-		if (!is_attached(l, segment->inode) &&
-		    (fd = open(segment->path, O_RDONLY | O_CLOEXEC)) != -1)
+		if (is_attached(l, segment->inode) ||
+		    (fd = open(segment->path, O_RDONLY | O_CLOEXEC)) == -1)
+			continue;
+		/* Another viewer may still hold a dead engine's, which must not count twice. */
+		if (segment_alive(fd, pid, segment->inode))
 			attach(l, fd, pid);
+		else
+			close(fd);
 	}
 	free(found.segments.at);
 }

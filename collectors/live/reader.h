@@ -73,6 +73,7 @@ int reader_open_memory(struct reader *r, const void *memory, size_t size, pid_t 
 
 /* Tells the engine that a viewer is watching, until the reader closes or we die. */
 void reader_watch(const struct reader *r);
+bool segment_alive(int fd, pid_t pid, ino_t inode);
 bool reader_alive(const struct reader *r);
 void reader_close(struct reader *r);
 

@@ -164,6 +164,22 @@ def test_onnx_runtimes_raw_names():
     )
 
 
+def test_a_gpu_report_has_no_host_gaps_and_names_its_kernels():
+    Path("perf").write_text(
+        "@1 = gpu::code_object[symbol_name=add_kernel,global=8](x) -> float_type, {1}, {1}: 0.5ms, 100%\nSummary:\nTotal time: 0.6ms\n"
+    )
+    text = optop("perf").stdout
+    assert "gpu::code_object::add_kernel" in text and "gaps" not in text
+
+
+def test_a_onednn_line_cut_in_its_problem_is_no_time():
+    p = read(
+        (SAMPLES / "onednn.log").read_text()
+        + "dnnl_verbose,exec,cpu,softmax,jit:uni,undef,src:f32,,,1000"
+    )
+    assert figures(p) == ANSWERS["onednn.log"] and "skipped 1" in p["notes"][-1]
+
+
 def test_summaries_invent_nothing():
     runs = read("1. Conv: 12.40\nexecution time: gmean=31.20ms, mintime=30.90ms\n").runs["run"]
     assert (runs["count"], runs["gmean_ns"], runs["min_ns"], runs["mean_ns"]) == (

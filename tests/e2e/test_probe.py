@@ -201,6 +201,16 @@ def test_standby_records_only_while_watched_even_if_the_viewer_is_killed(spawn):
     assert (p.calls, p.counts, p.runs["x"]["recorded"]) == ({"seen": 2}, {"x": 3}, 1)
 
 
+def test_a_dead_engine_that_another_viewer_holds_is_not_attached_to(spawn):
+    puppet = spawn(PUPPET)
+    tell(puppet, "record 1 op")
+    viewer = spawn(OPTOP, "report", "-p", puppet.pid, "--duration", 600)
+    until(lambda: tell(puppet, "watched") == ["watched"])
+    viewer.send_signal(signal.SIGSTOP)
+    puppet.kill(), puppet.wait()
+    assert "not instrumented" in run(OPTOP, "-p", viewer.pid, status=2).stderr
+
+
 def test_a_viewer_cannot_write_to_a_segment(spawn):
     puppet = spawn(PUPPET)
     tell(puppet, "record 1 op")

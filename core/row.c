@@ -1,0 +1,46 @@
+/* A table's rows, once they are built. */
+#include <math.h>
+
+#include "core/table.h"
+
+void
+row_add(struct row *sum, const struct row *row)
+{
+	struct tally tally = stats_tally(&sum->stats);
+	uint64_t alloc_bytes = sum->stats.alloc_bytes + row->stats.alloc_bytes;
+	bool has_alloc = sum->stats.has_alloc || row->stats.has_alloc;
+
+	tally_add(&tally, stats_tally(&row->stats));
+	sum->stats = stats_of_tally(tally);
+	sum->stats.alloc_bytes = alloc_bytes;
+	sum->stats.has_alloc = has_alloc;
+	tally_add(&sum->whole, row->whole);
+	for (int i = 0; i < PHASES; i++)
+		sum->phase_ns[i] = plus(sum->phase_ns[i], row->phase_ns[i]);
+	sum->weight_ns += row->weight_ns;
+	sum->share += row->share;
+	sum->variance += row->variance;
+	sum->then_ns += row->then_ns;
+	sum->change_ns += row->change_ns;
+	sum->noise_ns = hypot(sum->noise_ns, row->noise_ns);
+}
+
+static double
+per_unit(const struct table *t, uint64_t in_runs, uint64_t in_all)
+{
+	uint64_t n = t->per == PER_RUN ? in_runs : in_all;
+
+	return n != UNKNOWN ? (double)n / t->units : NAN;
+}
+
+double
+row_unit_ns(const struct table *t, const struct row *row)
+{
+	return per_unit(t, row->whole.self_ns, row->stats.self_ns);
+}
+
+double
+row_unit_calls(const struct table *t, const struct row *row)
+{
+	return per_unit(t, row->whole.calls, row->stats.calls);
+}
