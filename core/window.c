@@ -21,7 +21,7 @@ mark_source(struct source *s, int which)
 		struct histogram histogram = then->stats.histogram;
 		const struct histogram *h = &now->stats.histogram;
 
-		if (then->stats.calls != now->stats.calls && h->n > 0)
+		if ((then->stats.calls != now->stats.calls || histogram.n == 0) && h->n > 0)
 			memcpy(histogram_cover(&histogram, h->first, h->first + h->n - 1),
 			    h->counts, h->n * sizeof(*h->counts));
 		*then = *now;
@@ -86,6 +86,10 @@ drop_oldest(struct profile *p)
 	    p->mark_ns[MARK_RECENT] - p->mark_ns[MARK_NEXT_MINUTE] >= HALF_MINUTE_NS) {
 		swap_marks(p, MARK_MINUTE, MARK_NEXT_MINUTE);
 		swap_marks(p, MARK_NEXT_MINUTE, MARK_RECENT);
+		/* Only times are compared with the minute before. */
+		EACH(s, p->sources)
+			EACH(c, (*s)->marks[MARK_NEXT_MINUTE].variants)
+				histogram_free(&c->stats.histogram);
 	}
 	for (int i = MARK_RECENT; i < MARKS - 1; i++)
 		swap_marks(p, i, i + 1);

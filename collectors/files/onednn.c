@@ -58,10 +58,10 @@ onednn_line(struct file *f, void *state, char *line)
 		return 0;
 	n = split_cells(start + 1, *start, all, CELLS_MAX);
 	for (; n > 0 &&
-	     (text_is(*cells, "primitive") || (*cells)[strspn(*cells, DIGITS "v.,E+")] == '\0');
+	     (strcmp(*cells, "primitive") == 0 || (*cells)[strspn(*cells, DIGITS "v.,E+")] == '\0');
 	     n--)
 		cells++;
-	if (n == 0 || (!text_is(*cells, "exec") && !text_starts(*cells, "create")))
+	if (n == 0 || (strcmp(*cells, "exec") != 0 && !text_starts(*cells, "create")))
 		return 1;
 	if (!read_time(cells, &n, &ns)) {
 		log->cut += **cells == 'e';

@@ -204,7 +204,7 @@ def test_standby_records_only_while_watched_even_if_the_viewer_is_killed(spawn):
 def test_a_dead_engine_that_another_viewer_holds_is_not_attached_to(spawn):
     puppet = spawn(PUPPET)
     tell(puppet, "record 1 op")
-    viewer = spawn(OPTOP, "report", "-p", puppet.pid, "--duration", 600)
+    viewer = spawn(OPTOP, "report", "-p", puppet.pid, "--duration", 600, env=os.environ)
     until(lambda: tell(puppet, "watched") == ["watched"])
     viewer.send_signal(signal.SIGSTOP)
     puppet.kill(), puppet.wait()

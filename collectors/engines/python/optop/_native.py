@@ -83,7 +83,7 @@ def define(
         return 0
     # struct optop_desc: five strings, then the phase in the low half of a sixth word.
     texts = [encode(text) for text in (name, node, category, inputs, device)]
-    desc = (ctypes.c_char_p * 6)(*texts, PHASES.index(phase))
+    desc = (ctypes.c_char_p * 6)(*texts, ctypes.c_char_p(PHASES.index(phase)))
     return int(library.optop_define_sized(desc, ctypes.c_size_t(ctypes.sizeof(desc))))
 
 

@@ -123,7 +123,8 @@ def learn(module: Any) -> Known:
         if not any(part is module for part in root.modules()):
             root = module
         parts = [
-            (*pair, has_parameters(pair[1])) for pair in root.named_modules(prefix=name_root(root))
+            (path, part, has_parameters(part))
+            for path, part in root.named_modules(prefix=name_root(root))
         ]
     except Exception:
         parts = [(type(module).__name__, module, False)]
@@ -156,7 +157,7 @@ def first_shape(value: Any, depth: int = 0) -> tuple[int, ...] | None:
 
 @functools.lru_cache(maxsize=256)
 def describe(model: str, shape: tuple[int, ...] | None) -> bytes:
-    """The end of a label: the batch size, the rest as a power of two, and any model but the first."""
+    """A label's end: the batch size, the rest as a power of two, and any model but the first."""
     text = ""
     if shape is not None:
         rest = 1
