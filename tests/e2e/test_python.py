@@ -1,5 +1,6 @@
 """Getting into Python, and the optop package, with no engine."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -57,6 +58,14 @@ def test_they_do_nothing_when_off():
         run(PYTHON, "-c", code, env={"PYTHONPATH": f"{BUILD}/lib/optop/python"}).stdout
         == "42 helper\nFalse\n"
     )
+
+
+def test_start_turns_recording_on_in_a_running_interpreter(spawn):
+    code = "import optop; optop.start()\nwith optop.span('late'): pass\nprint(flush=True); input()"
+    env = {**os.environ, "PYTHONPATH": f"{BUILD}/lib/optop/python"}
+    interpreter = spawn(PYTHON, "-c", code, env=env)
+    interpreter.stdout.readline()
+    assert profile("-p", interpreter.pid).calls == {"late": 1}
 
 
 def test_the_users_own_sitecustomize_and_path_still_work():
