@@ -6,7 +6,6 @@
 #include "core/literal.h"
 #include "core/text.h"
 
-#define NESTING_MAX 128
 #define SPACES " \t\r\n"
 
 struct parser {

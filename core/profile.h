@@ -124,7 +124,7 @@ struct source {
 	const char *name; /* For a table: "train.py 4187", "rank 1". */
 	uint64_t pid, rank, started, elapsed_ns;
 	uint64_t sample, span_cost_ns;
-	bool live, stale, standby, host_time;
+	bool live, standby, host_time;
 	bool crowd; /* Several ended processes, added up. */
 	uint64_t lost[LOST_KINDS];
 

@@ -34,7 +34,6 @@
 #define SEG_THREADS 1024
 #define SEG_TEXT_MAX 8192
 
-#define SEG_NO_INDEX UINT64_MAX
 #define SEG_SAMPLE_AUTO UINT32_MAX
 
 /* A run's id holds its index plus one, whether it is skipped, and its label.  0 is no run. */

@@ -5,8 +5,6 @@
 
 #include "core/snapshot.h"
 
-#define NESTING_MAX 128
-
 struct reader {
 	struct profile *profile;
 	size_t first_source;

@@ -12,7 +12,6 @@
 #include "core/profile.h"
 
 #define EVENT_MAX (16 << 20) /* Bytes in one event or line. */
-#define NESTING_MAX 128
 
 struct file;
 
