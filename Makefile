@@ -23,23 +23,23 @@ LINK = $(CC) $(SANITIZE) $(CFLAGS) $(LDFLAGS) -o $@
 PROBE = $(wildcard core/probe/*.c) core/filter.c
 CORE = $(wildcard core/*.c collectors/*.c collectors/live/*.c collectors/files/*.c)
 TUI = $(filter-out tui/main.c,$(wildcard tui/*.c))
-PYTHON_FILES = $(shell cd collectors/engines/python && find . -name '*.py' -o -name py.typed)
+PYTHON_FILES = $(shell cd collectors/engines/python && ls sitecustomize.py optop/*.py optop/py.typed)
 
 viewer = $(patsubst %.c,$(B)/obj/viewer/%.o,$1)
 guest = $(patsubst %.c,$(B)/obj/guest/%.o,$1)
 
 LIBRARY = $(B)/lib/liboptop.so
-ADAPTERS = $(patsubst %,$(B)/lib/optop/liboptop-%.so,torch)
+ADAPTERS = $(patsubst %,$(B)/lib/optop/liboptop-%.so,ggml itt ort ranges torch)
 COPIES = $(B)/include/optop.h \
 	$(patsubst %,$(B)/share/optop/%,$(wildcard themes/*.json)) \
-	$(patsubst ./%,$(B)/lib/optop/python/%,$(PYTHON_FILES)) \
+	$(patsubst %,$(B)/lib/optop/python/%,$(PYTHON_FILES)) \
 	$(foreach page,$(wildcard man/*.[1-9]),$(B)/share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page))) \
 	$(B)/share/bash-completion/completions/optop $(B)/share/zsh/site-functions/_optop \
 	$(B)/share/fish/vendor_completions.d/optop.fish
 PRODUCTS = $(B)/bin/optop $(LIBRARY).1 $(B)/lib/liboptop.a $(B)/lib/pkgconfig/optop.pc \
 	$(B)/lib/optop/demo $(ADAPTERS) $(COPIES)
 
-.PHONY: all demo install uninstall clean have-packages
+.PHONY: all demo install uninstall wheel clean have-packages
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -63,13 +63,16 @@ $(B)/obj/viewer/%.o: %.c | have-packages
 $(B)/obj/guest/core/probe/span.o: GUEST_FLAGS += -fno-tree-slp-vectorize \
 	$(firstword $(call accepted,-mbranches-within-32B-boundaries) $(call accepted,-Wa$(COMMA)-mbranches-within-32B-boundaries))
 
+# A preloaded library must not take the place of any of the program's own functions by accident.
+$(B)/obj/guest/collectors/%.o $(B)/obj/guest/core/text.o: GUEST_FLAGS += -fvisibility=hidden -ffunction-sections
+
 $(B)/obj/guest/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(GUEST_FLAGS) -Icore $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(B)/bin/optop: $(call viewer,tui/main.c $(TUI) $(CORE))
 	@mkdir -p $(@D)
-	$(LINK) $^ -Wl,--as-needed $(VIEWER_LIBS)
+	$(LINK) $^ -Wl,--as-needed $(VIEWER_LIBS) $(VIEWER_LDFLAGS)
 
 # It is never unloaded: threads that outlive dlclose() still run its destructor.
 $(LIBRARY).1: $(call guest,$(PROBE)) core/probe/liboptop.map
@@ -92,9 +95,15 @@ $(B)/lib/optop/demo: $(call guest,collectors/demo/demo.c) $(LIBRARY)
 	$(LINK) $< -L$(B)/lib -loptop -lm -Wl,-rpath,'$$ORIGIN/..'
 
 # An adapter is one file or one folder.
-$(B)/lib/optop/liboptop-%.so: $$(call guest,$$(wildcard collectors/engines/$$*.c collectors/engines/$$*/*.c)) $(LIBRARY)
+$(B)/lib/optop/liboptop-%.so: $$(call guest,$$(wildcard $$(addprefix collectors/engines/,guest.c $$*.c $$*/*.c))) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK) -shared -pthread $(filter %.o,$^) -L$(B)/lib -loptop -ldl -Wl,-z,nodelete,-rpath,'$$ORIGIN/..'
+	$(LINK) -shared -pthread $(filter %.o,$^) -L$(B)/lib -loptop -ldl \
+		-Wl,--gc-sections,-z,nodelete,-rpath,'$$ORIGIN/..' $(SONAME)
+
+$(B)/lib/optop/liboptop-ort.so: $(call guest,collectors/files/scan.c core/text.c)
+
+# MIGraphX opens ROCTX by this name, and so finds the library that is already loaded.
+$(B)/lib/optop/liboptop-ranges.so: private SONAME = -Wl,-soname,libroctx64.so
 
 $(B)/lib/pkgconfig/optop.pc: core/probe/optop.pc.in
 	@mkdir -p $(@D)
@@ -118,6 +127,10 @@ install: all
 
 uninstall:
 	cd "$(DESTDIR)$(PREFIX)" && $(RM) -r $(PRODUCTS:$(B)/%=%) lib/liboptop.so lib/optop share/optop
+
+wheel: | have-packages
+	@mkdir -p $(B)
+	@python3 -B collectors/engines/python/packaging/backend.py $(B)
 
 clean:
 	$(RM) -r $(B)

@@ -6,6 +6,8 @@
 #ifndef ADAPTER_H
 #define ADAPTER_H
 
+#include <stdbool.h>
+
 #include "core/optop.h"
 
 /* A span of this name is time between ops.  It lets [gaps] be split by node. */
@@ -18,8 +20,14 @@ enum optop_mode optop_mode(void);
 /* Turns recording on whatever the environment says.  Returns 0, or -1 if there is no segment. */
 int optop_start(void);
 
-/* Names the engine, and says what the adapter adds to the cost of each span. */
+/* Names an engine, and says what its adapter adds to the cost of each span. */
 void optop_engine(const char *name, uint32_t span_cost_ns);
+
+/* Replaces that estimate with a measurement. */
+void optop_span_cost(uint32_t ns);
+
+/* Samples automatically, unless the user has said how to sample. */
+void optop_prefer_sampling(void);
 
 /* Says that spans measure the launching of GPU work, not the work. */
 void optop_host_time(void);
@@ -36,19 +44,35 @@ void optop_rename(optop_id id);
 /* Drops the innermost open span as if it had never begun. */
 void optop_cancel(optop_id id);
 
-/* A span that is known in full, on optop_now()'s clock. */
-void optop_record_at(optop_id id, uint64_t start_ns, uint64_t duration_ns, uint64_t self_ns);
+/*
+ * A span that is known in full, on optop_now()'s clock.  Its self time comes off that of the span
+ * that is open on this thread only if it was `inside` that one.
+ */
+void optop_record_at(
+    optop_id id, uint64_t start_ns, uint64_t duration_ns, uint64_t self_ns, bool inside);
+
+/* The index of the outermost run that this thread began; UINT64_MAX if it is nested, or dropped. */
+uint64_t optop_run_index(void);
+
+/* Takes back optop_run_begin(): no iteration came. */
+void optop_run_cancel(void);
+
+/* Ignite's times for a run; see struct seg_iteration. */
+void optop_iteration(
+    const char *label, uint64_t index, uint64_t epoch, uint64_t amends, const uint64_t *ns);
 
 /*
  * Guessed runs.  They stop for good once the program begins a run of its own.
  *
  * optop_guess_hold() begins a run whose label is not known yet, and keeps its spans back.
- * optop_guess_begin() labels the held run, or begins one.  optop_guess_release() gives up on the
- * run; if it was held, its spans belong to none.  optop_guess_end() ends the run at end_ns.
+ * optop_guess_begin() labels the held run, or begins one, and says whether it did; unless its ops
+ * are `visible`, the run is only timed.  optop_guess_release() gives up on the run; if it was held,
+ * its spans belong to none.  optop_guess_backdate() moves its start, and optop_guess_end() ends it.
  */
 void optop_guess_hold(void);
-void optop_guess_begin(const char *label);
+bool optop_guess_begin(const char *label, bool visible);
 void optop_guess_release(void);
+void optop_guess_backdate(uint64_t start_ns);
 void optop_guess_end(uint64_t end_ns);
 
 #endif

@@ -27,6 +27,9 @@ add_series(struct profile *p, struct source *s, const struct source *from,
 	for (size_t i = less(other->history.n, less(other->counts.stats.calls, then->stats.calls));
 	     i < other->history.n; i++)
 		*PUSH(series->history) = other->history.at[i];
+	if (!s->crowd)
+		EACH(iteration, other->iterations)
+			*PUSH(series->iterations) = *iteration;
 	series_trim(series);
 	for (enum kept kind = 0; kind < KEPT_RUNS; kind++) {
 		const struct breakdown *theirs = &other->kept[kind];

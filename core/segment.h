@@ -31,6 +31,7 @@
 #define SEG_SHEETS 5
 #define SEG_LABELS 66	  /* No run, 64 labels, and (other). */
 #define SEG_HISTORY 10240 /* More than a reader keeps, so that it is not lapped as it copies. */
+#define SEG_TIMES 10	  /* Of an Ignite iteration. */
 #define SEG_THREADS 1024
 #define SEG_TEXT_MAX 8192
 
@@ -52,7 +53,8 @@ enum seg_type {
 	SEG_THREAD,
 	SEG_LANE,
 	SEG_SLOT,
-	SEG_CARRY
+	SEG_CARRY,
+	SEG_ITERATIONS
 };
 enum seg_text {
 	SEG_OP_NAME,
@@ -185,6 +187,21 @@ struct seg_label {
 	uint32_t number;
 	struct seg_run history[SEG_HISTORY];
 	char name[];
+};
+
+/* An epoch's handlers end after its runs, so an entry may instead add to the latest runs' times. */
+struct seg_iteration {
+	uint64_t index, epoch;
+	uint64_t amends; /* How many runs it adds to, or 0. */
+	uint64_t ns[SEG_TIMES];
+};
+
+/* What PyTorch-Ignite tells of a label's runs. */
+struct seg_iterations {
+	struct seg_object object;
+	uint32_t label, spare;
+	_Atomic uint64_t head; /* Entries written so far. */
+	struct seg_iteration ring[SEG_HISTORY];
 };
 
 _Static_assert(sizeof(struct seg_header) == 2048, "the layout is released");

@@ -30,6 +30,7 @@ lint	run:mandoc	mandoc	mandoc	mandoc
 fuzz	run:clang	clang	clang	clang
 fuzz	cc:fuzzer	libclang-rt-dev	compiler-rt	compiler-rt
 bench	run:htop	htop	htop	htop
+bench	run:/usr/bin/time	time	time	time
 bench	run:top	procps	procps-ng	procps-ng
 END
 }

@@ -40,6 +40,8 @@ engine-environment:
 	@tests/packages.sh install build test venv
 	@$(MAKE) -s $(JOBS) test-programs
 	@[ -n "$(PYTHON)" ] || tests/venv.sh $(CACHE)/engines tests/engines/requirements.txt
+	@tests/conda.sh $(CACHE)/conda 'llama.cpp=*=cpu*' onednn 'onnxruntime-cpp=*=*cpu' tracy-profiler-client
+	@tests/conda.sh $(CACHE)/llama-python llama-cpp-python 'llama.cpp=*=cpu*'
 
 test-engines: engine-environment
 	@OPTOP_PYTHON=$(ENGINE_PYTHON) OPTOP_CACHE=$(CACHE) $(PYTEST) tests/engines
@@ -72,9 +74,8 @@ $(B)/bin/fuzz-%: $(call viewer,tests/fuzz/%.c $(TUI) $(CORE))
 	$(LINK) -fsanitize=fuzzer $^ $(VIEWER_LIBS)
 
 # Every benchmark, or with ONLY="span screen" some.
-bench:
-	@tests/packages.sh install build test bench
-	@$(MAKE) -s $(JOBS) test-programs
+bench: engine-environment
+	@tests/packages.sh install bench
 	@OPTOP_BUILD=$(abspath $(B)) OPTOP_CACHE=$(CACHE) OPTOP_PYTHON=$(ENGINE_PYTHON) $(SYSTEM_PYTHON) -B tests/bench/run.py $(ONLY)
 
 C_FILES = $(shell find core collectors tui tests -name '*.[ch]' -o -name '*.cc')
@@ -87,7 +88,7 @@ lint:
 	@$(MAKE) -s $(JOBS) $(patsubst %.c,$(B)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 	$(CACHE)/lint/bin/ruff check -q collectors tests
 	$(CACHE)/lint/bin/ruff format -q --check collectors tests
-	$(CACHE)/lint/bin/mypy --strict --cache-dir $(B)/mypy collectors/engines/python/optop collectors/engines/python/sitecustomize.py
+	$(CACHE)/lint/bin/mypy --strict --cache-dir $(B)/mypy $(addprefix collectors/engines/python/,optop sitecustomize.py packaging)
 	shellcheck .ci/run $(shell find tests -name '*.sh')
 	shellcheck -s bash tui/completions/optop.bash
 	mandoc -Tlint -Wwarning man/*

@@ -9,9 +9,9 @@
 #include <string.h>
 
 #include "core/adapter.h"
+#include "core/base.h"
 #include "core/hash.h"
 
-#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define EXPORT __attribute__((visibility("default")))
 
 /* Sets a pointer to a function or an object from a library, and says whether it is there. */
@@ -55,33 +55,22 @@ starts(const char *text, const char *prefix)
 
 /*
  * The function that one of ours stands in for.  RTLD_NEXT misses libraries that were loaded
- * locally, as Python loads them, so then it is looked up from the caller's own library.
+ * locally, as Python loads them, so then it is looked up from the caller's own library; or, as a
+ * tail call hides the caller, from any.
  */
-static inline void *
-find_original(const char *name, const void *caller, const void *ours)
-{
-	void *found = dlsym(RTLD_NEXT, name), *library;
-	Dl_info place;
+void *find_original(const char *name, const void *caller, const void *ours);
 
-	if (found == NULL && dladdr(caller, &place) != 0 &&
-	    (library = dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD)) != NULL)
-		found = dlsym(library, name);
-	return found != ours ? found : NULL;
-}
+/* A handle for the library that an address is in, or NULL. */
+void *library_of(const void *address);
 
 /* Adds ", (2,3)" to a list of shapes, if there is room. */
-static inline void
-add_shape(char *text, size_t size, const char *type, const int64_t *sizes, size_t rank)
-{
-	size_t used = strlen(text);
+void add_shape(char *text, size_t size, const char *type, const int64_t *sizes, size_t rank);
 
-	if (size - used < strlen(type) + rank * 21 + 5)
-		return;
-	used += (size_t)snprintf(text + used, size - used, "%s%s(", used > 0 ? ", " : "", type);
-	for (size_t i = 0; i < rank; i++)
-		used += (size_t)snprintf(
-		    text + used, size - used, "%s%lld", i > 0 ? "," : "", (long long)sizes[i]);
-	snprintf(text + used, size - used, ")");
-}
+/* Adds " 8x256K" to a label: an input's first size, and the rest as a power of two. */
+void add_size(char *label, size_t size, const int64_t *sizes, size_t rank);
+
+/* Points to a lasting copy.  Equal texts share one, and memory is bounded: in the end all are
+ * "(other)". */
+const char *const *keep_text(const char *text);
 
 #endif

@@ -9,9 +9,8 @@
 
 #include <zlib.h>
 
+#include "collectors/files/scan.h"
 #include "core/profile.h"
-
-#define EVENT_MAX (16 << 20) /* Bytes in one event or line. */
 
 struct file;
 

@@ -6,9 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "collectors/files/file.h"
 #include "collectors/files/scan.h"
+#include "core/text.h"
 
+#define ORT_SUFFIX "_kernel_time"
 #define LOOKAHEAD 80 /* Enough to see a key, and the spaces before it. */
 
 #define HOT static inline __attribute__((always_inline))
@@ -364,4 +365,25 @@ slice_shapes(struct slice slice, char *out, size_t size)
 	}
 	out[used] = '\0';
 	return used > 0 ? out : NULL;
+}
+
+bool
+event_is_ort_node(const struct slice *m)
+{
+	const struct slice name = m[EVENT_NAME];
+
+	return SLICE_IS(m[EVENT_CAT], "Node") && name.size >= strlen(ORT_SUFFIX) &&
+	    memcmp(name.at + name.size - strlen(ORT_SUFFIX), ORT_SUFFIX, strlen(ORT_SUFFIX)) == 0;
+}
+
+const char *
+event_ort_node_name(const struct slice *m, char *out, size_t size)
+{
+	struct slice name = { m[EVENT_NAME].at, m[EVENT_NAME].size - strlen(ORT_SUFFIX) };
+
+	/* Only later versions escape it, and an earlier one's backslash is just that. */
+	if (memmem(name.at, name.size, "\\\"", 2) != NULL)
+		return slice_text(name, out, size);
+	snprintf(out, size, "%.*s", (int)name.size, name.at);
+	return out;
 }

@@ -4,6 +4,8 @@
 
 #include "core/base.h"
 
+#define EVENT_MAX (16 << 20) /* Bytes in one event or line. */
+
 /* A piece of the text: a string's insides as they were written, or any other value whole. */
 struct slice {
 	const char *at; /* NULL if the member is absent. */
@@ -61,6 +63,8 @@ const char *slice_shapes(struct slice slice, char *out, size_t size);
 #define SLICE_IS(slice, text) \
 	((slice).size == sizeof(text) - 1 && memcmp((slice).at, text, sizeof(text) - 1) == 0)
 
-#define ORT_SUFFIX "_kernel_time"
+/* Whether these members are those of a node of ONNX Runtime's, and if so its name. */
+bool event_is_ort_node(const struct slice *m);
+const char *event_ort_node_name(const struct slice *m, char *out, size_t size);
 
 #endif

@@ -52,22 +52,11 @@ describe_ours(struct kind *k, const struct slice *m, struct texts_buffer *b)
 	k->key.label = TEXT(ARG_LABEL, label);
 }
 
-static bool
-is_ort_node(const struct slice *m)
-{
-	const struct slice name = m[EVENT_NAME];
-
-	return SLICE_IS(m[EVENT_CAT], "Node") && name.size >= strlen(ORT_SUFFIX) &&
-	    memcmp(name.at + name.size - strlen(ORT_SUFFIX), ORT_SUFFIX, strlen(ORT_SUFFIX)) == 0;
-}
-
 static void
 describe_ort(struct kind *k, const struct slice *m, struct texts_buffer *b)
 {
-	snprintf(b->node, sizeof(b->node), "%.*s", (int)(m[EVENT_NAME].size - strlen(ORT_SUFFIX)),
-	    m[EVENT_NAME].at);
 	k->from_ort = true;
-	k->key.node = b->node;
+	k->key.node = event_ort_node_name(m, b->node, sizeof(b->node));
 	k->key.name = m[ARG_OP_NAME].size > 0 ? TEXT(ARG_OP_NAME, name) : b->node;
 	k->key.category = TEXT(ARG_PROVIDER, category);
 	k->key.inputs = slice_shapes(m[ARG_SHAPES], b->inputs, sizeof(b->inputs));
@@ -114,7 +103,7 @@ describe(struct file *f, const struct slice *m)
 		describe_ours(&k, m, b);
 	} else if (text_is(k.key.category, "optop_run")) {
 		k = (struct kind){ .key.label = k.key.name, .role = KIND_RUN };
-	} else if (is_ort_node(m)) {
+	} else if (event_is_ort_node(m)) {
 		describe_ort(&k, m, b);
 	} else if (text_is(k.key.category, "Session") && text_is(k.key.name, "model_run")) {
 		k = (struct kind){ .key.label = "run", .role = KIND_RUN, .from_ort = true };

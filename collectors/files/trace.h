@@ -3,7 +3,6 @@
 #define TRACE_H
 
 #include "collectors/files/file.h"
-#include "collectors/files/scan.h"
 
 #define TIME_BIAS (UINT64_C(1) << 62) /* Added to every time, since some are negative. */
 

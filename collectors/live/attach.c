@@ -42,7 +42,6 @@ reader_open_memory(struct reader *r, const void *memory, size_t size, pid_t pid,
 	s->pid = (uint64_t)pid;
 	s->rank = header->rank >= 0 ? (uint64_t)header->rank : UNKNOWN;
 	s->started = (uint64_t)header->started;
-	s->sample = header->sample;
 	s->live = true;
 	source_set_name(p, s);
 	*r = (struct reader){ p, s, header, (uint32_t)size, sizeof(*header), .fd = -1 };

@@ -47,6 +47,23 @@ is_static(const char *name)
 	return answer;
 }
 
+/* Whether a program's file holds this text. */
+static bool
+has_text(const char *name, const char *text)
+{
+	FILE *file = open_program(name);
+	char *string = NULL;
+	size_t size = 0;
+	bool found = false;
+
+	while (file != NULL && !found && getdelim(&string, &size, '\0', file) > 0)
+		found = strstr(string, text) != NULL;
+	if (file != NULL)
+		fclose(file);
+	free(string);
+	return found;
+}
+
 /* The letter among Python's own options that keeps sitecustomize from being found, or 0. */
 static char
 isolating_flag(char *const *command)
@@ -90,6 +107,13 @@ explain_silence(char *const *command, struct profile *p)
 	else if (is_static(command[0]))
 		profile_note(p,
 		    "nothing recorded: %s is a static build, which adapters cannot enter; use a shared build, or optop.h",
+		    program);
+	else if (!launch_can_preload())
+		profile_note(p,
+		    "nothing recorded: optop is installed under a path with a space or a colon, which LD_PRELOAD cannot hold");
+	else if (has_text(command[0], "ggml_backend_sched_new") && !has_text(command[0], "libggml"))
+		profile_note(p,
+		    "nothing recorded: %s has ggml linked in statically; build it with -DBUILD_SHARED_LIBS=ON",
 		    program);
 	else
 		profile_note(p,

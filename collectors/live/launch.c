@@ -15,27 +15,51 @@
 
 /* How each adapter gets in.  What the user has set keeps working. */
 static const struct hook {
-	const char *variable, *path;
+	const char *variable;
+	const char *value; /* A path that starts with lib/ is in our installation. */
 	enum { HOOK_FIRST, HOOK_LAST, HOOK_IF_UNSET } place;
 } hooks[] = {
 	{ "PYTHONPATH", "lib/optop/python", HOOK_FIRST },
+	{ "LD_PRELOAD", "lib/optop/liboptop-ggml.so", HOOK_LAST },
+	{ "LD_PRELOAD", "lib/optop/liboptop-ort.so", HOOK_LAST },
+	{ "LD_PRELOAD", "lib/optop/liboptop-ranges.so", HOOK_LAST },
+	{ "NVTX_INJECTION64_PATH", "lib/optop/liboptop-ranges.so", HOOK_IF_UNSET },
+	{ "INTEL_LIBITTNOTIFY64", "lib/optop/liboptop-itt.so", HOOK_IF_UNSET },
+	/* Otherwise each of oneDNN's workers repeats each task. */
+	{ "ONEDNN_ITT_TASK_LEVEL", "1", HOOK_IF_UNSET },
+	/* Otherwise a program that was built with AddressSanitizer stops at any preload. */
+	{ "ASAN_OPTIONS", "verify_asan_link_order=0", HOOK_FIRST },
 };
 
 static void
 set_hook(const struct hook *hook)
 {
 	const char *old = getenv(hook->variable);
-	char *path = home_installed(hook->path), *list;
+	char *value = text_starts(hook->value, "lib/") ? home_installed(hook->value) :
+							 xformat("%s", hook->value);
+	char *list;
 
-	if (old == NULL || *old == '\0') {
-		setenv(hook->variable, path, 1);
-	} else if (hook->place != HOOK_IF_UNSET && strstr(old, path) == NULL) {
-		list = hook->place == HOOK_FIRST ? xformat("%s:%s", path, old) :
-						   xformat("%s:%s", old, path);
+	if (text_is(hook->variable, "LD_PRELOAD") && !launch_can_preload()) {
+		/* The loader would complain in every process. */
+	} else if (old == NULL || *old == '\0') {
+		setenv(hook->variable, value, 1);
+	} else if (hook->place != HOOK_IF_UNSET && strstr(old, value) == NULL) {
+		list = hook->place == HOOK_FIRST ? xformat("%s:%s", value, old) :
+						   xformat("%s:%s", old, value);
 		setenv(hook->variable, list, 1);
 		free(list);
 	}
-	free(path);
+	free(value);
+}
+
+bool
+launch_can_preload(void)
+{
+	char *home = home_installed("");
+	bool plain = strpbrk(home, " :") == NULL;
+
+	free(home);
+	return plain;
 }
 
 int

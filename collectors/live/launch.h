@@ -12,6 +12,9 @@ struct inbox {
 
 /* launch.c */
 
+/* Whether LD_PRELOAD, which has no quoting, can name the adapters. */
+bool launch_can_preload(void);
+
 /* Replaces this process.  Returns only if it cannot. */
 int launch_exec(const struct target *target, struct error *err);
 

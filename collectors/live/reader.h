@@ -27,6 +27,8 @@ struct seen_label {
 	VEC(size_t) lanes;
 	VEC(uint64_t) open; /* These runs, and those from `begun` on, were not counted yet. */
 	uint64_t begun;
+	const struct seg_iterations *iterations; /* Or NULL. */
+	uint64_t followed;			 /* Its entries that have been read. */
 };
 
 struct seen_lane {
@@ -86,5 +88,6 @@ void reader_sample(struct reader *r);
 
 /* rings.c */
 void reader_spans(struct reader *r, bool follow);
+void reader_iterations(struct reader *r, size_t index); /* Of that label. */
 
 #endif

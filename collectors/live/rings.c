@@ -1,4 +1,4 @@
-/* Copies the spans that are still in a segment's rings. */
+/* Copies the spans and iterations that are still in a segment's rings. */
 #include <sys/param.h>
 
 #include <stdlib.h>
@@ -51,4 +51,39 @@ reader_spans(struct reader *r, bool follow)
 		r->source->spans.n = r->source->spans_missed = r->source->spans_whole_ns = 0;
 	for (size_t i = 0; i < r->threads.n; i++)
 		read_ring(r, i, follow);
+}
+
+static void
+add_iteration(struct series *series, const struct seg_iteration *entry)
+{
+	size_t n = series->iterations.n, first = less(n, entry->amends);
+
+	if (entry->amends == 0 && (n == 0 || entry->index > series->iterations.at[n - 1].index))
+		*PUSH(series->iterations) = (struct iteration){ entry->index, entry->epoch };
+	for (size_t i = first; i < series->iterations.n; i++)
+		for (int time = 0; time < IGNITE_TIMES; time++)
+			series->iterations.at[i].ns[time] += entry->ns[time];
+}
+
+void
+reader_iterations(struct reader *r, size_t index)
+{
+	struct seen_label *label = &r->labels.at[index];
+	const struct seg_iterations *log = label->iterations;
+	uint64_t head;
+
+	_Static_assert(SEG_TIMES == IGNITE_TIMES, "an entry is an iteration");
+	if (log == NULL)
+		return;
+	/* Pairs with the release in optop_iteration(). */
+	head = atomic_load_explicit(&log->head, memory_order_acquire);
+	for (uint64_t i = MAX(label->followed, less(head, HISTORY_MAX)); i < head; i++) {
+		struct seg_iteration entry = log->ring[i % SEG_HISTORY];
+
+		atomic_thread_fence(memory_order_acquire);
+		if (atomic_load_explicit(&log->head, memory_order_relaxed) - i < SEG_HISTORY)
+			add_iteration(&r->source->series.at[index], &entry);
+	}
+	label->followed = head;
+	series_trim(&r->source->series.at[index]);
 }

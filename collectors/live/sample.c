@@ -321,8 +321,10 @@ reader_sample(struct reader *r)
 	uint32_t flags = peek(&header->flags);
 
 	reader_walk(r);
-	for (size_t i = 0; i < r->labels.n; i++)
+	for (size_t i = 0; i < r->labels.n; i++) {
 		read_label(r, i);
+		reader_iterations(r, i);
+	}
 	for (size_t i = 0; i < r->labels.n; i++)
 		for (enum kept kind = 0; kind < KEPT_RUNS; kind++)
 			read_kept(r, i, kind);
@@ -330,6 +332,7 @@ reader_sample(struct reader *r)
 	s->lost[LOST_SPANS] = peek(&header->lost[SEG_LOST_SPANS]);
 	s->lost[LOST_MISMATCHED] = peek(&header->lost[SEG_LOST_MISMATCHED]);
 	s->lost[LOST_DEEP] = peek(&header->lost[SEG_LOST_DEEP]);
+	s->sample = header->sample;
 	s->span_cost_ns = peek(&header->span_cost_ns);
 	s->standby = flags & SEG_STANDBY;
 	s->host_time = flags & SEG_HOST_TIME;

@@ -150,6 +150,17 @@ meet_carry(struct reader *r, struct object o)
 	return 0;
 }
 
+static size_t
+meet_iterations(struct reader *r, struct object o)
+{
+	const struct seg_iterations *shared = o.at;
+	size_t label = reader_find(r, ONCE(shared->label), SEG_LABEL);
+
+	if (label != SIZE_MAX)
+		r->labels.at[label].iterations = shared;
+	return label;
+}
+
 static const struct {
 	size_t least_size;
 	size_t (*meet)(struct reader *, struct object); /* Its index, or SIZE_MAX if it is bad. */
@@ -162,6 +173,7 @@ static const struct {
 	[SEG_LANE] = { sizeof(struct seg_lane), meet_lane },
 	[SEG_SLOT] = { sizeof(struct seg_slot), meet_slot },
 	[SEG_CARRY] = { sizeof(struct seg_carry), meet_carry },
+	[SEG_ITERATIONS] = { sizeof(struct seg_iterations), meet_iterations },
 };
 
 static bool

@@ -6,6 +6,8 @@
 
 /* Automatic sampling aims at 1%, to stay under 2% although it only estimates the cost. */
 #define AUTO_BUDGET 100
+#define AUTO_MEMORY \
+	8 /* Runs in a running mean.  One in so many is skipped anyway, to compare with. */
 
 static unsigned
 add_label(const char *name, size_t size, uint64_t hash)
@@ -80,14 +82,35 @@ settle_ties(struct seg_counts *counts, uint64_t ns, uint64_t index)
 		counts->max_index = index;
 }
 
+/*
+ * How many runs to skip after this one.  Recording costs what its spans are thought to, or what
+ * recorded runs are seen to take beyond skipped ones, if that is more.  One slow run counts as no
+ * more than twice a usual one, or it would put off the next recording for long.
+ */
+static uint64_t
+runs_to_skip(struct label *label, double ns, uint64_t spans)
+{
+	double cost_ns = (double)spans * (config.span_cost_ns + config.adapter_cost_ns);
+	double bare_ns = ns > 2 * cost_ns ? ns - cost_ns : ns / 2 + 1;
+
+	if (label->skipped_ns > 0) {
+		double most_ns = 2 * (label->skipped_ns + cost_ns);
+
+		bare_ns = label->skipped_ns;
+		label->excess_ns +=
+		    ((ns < most_ns ? ns : most_ns) - bare_ns - label->excess_ns) / AUTO_MEMORY;
+	}
+	return (uint64_t)((cost_ns > label->excess_ns ? cost_ns : label->excess_ns) * AUTO_BUDGET /
+	    bare_ns);
+}
+
 void
 label_finish(const struct seg_run *run, uint64_t spans)
 {
 	struct label *label = &probe.labels[SEG_RUN_LABEL(run->run)];
 	struct seg_label *shared = label->shared;
 	uint64_t count = peek(&shared->counts.calls), index = SEG_RUN_INDEX(run->run);
-	uint64_t ns = run->duration_ns,
-		 cost_ns = spans * (config.span_cost_ns + config.adapter_cost_ns);
+	uint64_t ns = run->duration_ns;
 	struct seg_record *record = &shared->records[(count + 1) % 2];
 
 	if (counts_add(&shared->counts, shared->buckets, ns, ns, &run->run))
@@ -104,8 +127,11 @@ label_finish(const struct seg_run *run, uint64_t spans)
 	if (!(run->run & SEG_RUN_SKIPPED)) {
 		keep(record, run);
 		if (config.sample == SEG_SAMPLE_AUTO)
-			label->due = index + 1 +
-			    cost_ns * AUTO_BUDGET / (ns > 2 * cost_ns ? ns - cost_ns : ns / 2 + 1);
+			label->due = index + 1 + runs_to_skip(label, (double)ns, spans) +
+			    (index % AUTO_MEMORY == 1);
+	} else {
+		label->skipped_ns +=
+		    ((double)ns - label->skipped_ns) / (label->skipped_ns > 0 ? AUTO_MEMORY : 1);
 	}
 	shared->history[count % SEG_HISTORY] = *run;
 	counts_publish(&shared->counts);

@@ -94,6 +94,9 @@ struct thread {
 
 struct label {
 	struct seg_label *shared;
+	struct seg_iterations *iterations;
+	double skipped_ns,
+	    excess_ns;	    /* Running means: a skipped run, and what recording adds to it. */
 	uint64_t hash, due; /* The index of the next run to record. */
 	unsigned successor; /* The label that came next last time. */
 	_Atomic uint64_t kept[SEG_KEPT];
@@ -128,9 +131,10 @@ struct config {
 	bool standby;
 	uint32_t warmup, sample;
 	uint64_t tick_ns; /* Nanoseconds in a TSC tick, times 2^32; 0 if the TSC is not used. */
-	uint32_t span_cost_ns, adapter_cost_ns;
+	uint32_t span_cost_ns;
+	_Atomic uint32_t adapter_cost_ns;
 	unsigned generation; /* Of the segment. */
-	char filter[4096], launcher[96], engine[64];
+	char filter[4096], launcher[96], engines[128];
 };
 
 /* What probe_enter() changed. */

@@ -50,9 +50,10 @@ number_run(struct thread *t, unsigned number, bool allowed)
 }
 
 static void
-open_run(struct thread *t, const char *label)
+open_run(struct thread *t, const char *label, bool visible)
 {
-	bool held = t->detour & DETOUR_HELD, allowed = held ? !t->skip_held : viewer_allows();
+	bool held = t->detour & DETOUR_HELD;
+	bool allowed = visible && (held ? !t->skip_held : viewer_allows());
 	unsigned number;
 
 	pthread_mutex_lock(&probe_mutex);
@@ -163,7 +164,7 @@ optop_run_begin(const char *label)
 	if (t->run_depth > 0)
 		t->run_depth++;
 	else
-		open_run(t, label);
+		open_run(t, label, true);
 	thread_leave(t);
 }
 
@@ -191,6 +192,39 @@ void
 optop_run_end_timed(uint64_t duration_ns)
 {
 	end_own_run(&duration_ns);
+}
+
+uint64_t
+optop_run_index(void)
+{
+	const struct thread *t = thread_self;
+	uint64_t run = t != NULL && t->run_depth == 1 ? peek(&t->own_run) : 0;
+
+	return run != 0 && SEG_RUN_INDEX(run) >= config.warmup ? SEG_RUN_INDEX(run) : UINT64_MAX;
+}
+
+/* The next run gets its index, unless another has begun meanwhile. */
+void
+optop_run_cancel(void)
+{
+	struct thread *t = thread_enter(false);
+	uint64_t run;
+
+	if (t == NULL)
+		return;
+	if (t->run_depth > 0 && --t->run_depth == 0 && (run = peek(&t->own_run)) != 0) {
+		struct label *label = &probe.labels[SEG_RUN_LABEL(run)];
+
+		run_abandon(t);
+		pthread_mutex_lock(&probe_mutex);
+		if (peek(&label->shared->begun) == SEG_RUN_INDEX(run) + 1) {
+			poke(&label->shared->begun, SEG_RUN_INDEX(run));
+			if (!(run & SEG_RUN_SKIPPED))
+				label->due = SEG_RUN_INDEX(run);
+		}
+		pthread_mutex_unlock(&probe_mutex);
+	}
+	thread_leave(t);
 }
 
 /* The thread, if it may guess and is between runs. */
@@ -230,15 +264,23 @@ optop_guess_hold(void)
 	thread_leave(t);
 }
 
-void
-optop_guess_begin(const char *label)
+bool
+optop_guess_begin(const char *label, bool visible)
 {
 	struct thread *t = enter_to_guess();
 
 	if (t != NULL) {
-		open_run(t, label);
+		open_run(t, label, visible);
 		thread_leave(t);
 	}
+	return t != NULL;
+}
+
+void
+optop_guess_backdate(uint64_t start_ns)
+{
+	if (thread_self != NULL && thread_self->guessed)
+		thread_self->run_start_ns = start_ns;
 }
 
 void

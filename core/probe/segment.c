@@ -137,8 +137,8 @@ segment_open(void)
 		handover_fail(failure);
 		return false;
 	}
-	if (config.engine[0] != '\0')
-		segment_note(SEG_ENGINE, config.engine);
+	if (config.engines[0] != '\0')
+		segment_note(SEG_ENGINE, config.engines);
 	if (probe.size < SEG_SIZE) {
 		snprintf(note, sizeof(note), "ulimit -f or -v leaves %u MiB for the counters",
 		    probe.size >> 20);

@@ -346,7 +346,7 @@ optop_cancel(optop_id id)
 }
 
 void
-optop_record_at(optop_id id, uint64_t start_ns, uint64_t duration_ns, uint64_t self_ns)
+optop_record_at(optop_id id, uint64_t start_ns, uint64_t duration_ns, uint64_t self_ns, bool inside)
 {
 	struct thread *t;
 
@@ -357,7 +357,7 @@ optop_record_at(optop_id id, uint64_t start_ns, uint64_t duration_ns, uint64_t s
 		return;
 	}
 	if (make_room(t) && recording(t)) {
-		charge_parent(t->top, id, self_ns);
+		charge_parent(t->top, id, inside ? self_ns : 0);
 		span_commit(t, &(struct span){ start_ns, duration_ns, self_ns, 0, id });
 	}
 	thread_leave(t);
@@ -367,7 +367,7 @@ void
 optop_record(optop_id id, uint64_t duration_ns)
 {
 	if (id != 0)
-		optop_record_at(id, less(clock_now(), duration_ns), duration_ns, duration_ns);
+		optop_record_at(id, less(clock_now(), duration_ns), duration_ns, duration_ns, true);
 }
 
 void

@@ -202,20 +202,46 @@ optop_note(const char *text)
 	}
 }
 
+void
+optop_span_cost(uint32_t ns)
+{
+	struct seg_header *header = peek(&probe.header);
+
+	config.adapter_cost_ns = ns;
+	if (header != NULL)
+		poke(&header->span_cost_ns, config.span_cost_ns + ns);
+}
+
 /* Makes no segment: a launcher that merely imports an engine should not be listed. */
 void
 optop_engine(const char *name, uint32_t span_cost_ns)
 {
 	struct guard guard;
+	size_t used;
 
 	if (!probe_on() || !probe_enter(&guard))
 		return;
-	snprintf(config.engine, sizeof(config.engine), "%s", name);
-	config.adapter_cost_ns = span_cost_ns;
-	if (peek(&probe.header) != NULL) {
-		segment_note(SEG_ENGINE, config.engine);
-		poke(&peek(&probe.header)->span_cost_ns, config.span_cost_ns + span_cost_ns);
+	if (strstr(config.engines, name) == NULL) {
+		used = strlen(config.engines);
+		snprintf(config.engines + used, sizeof(config.engines) - used, "%s%s",
+		    used > 0 ? ", " : "", name);
+		if (peek(&probe.header) != NULL)
+			segment_note(SEG_ENGINE, name);
 	}
+	if (span_cost_ns > config.adapter_cost_ns)
+		optop_span_cost(span_cost_ns);
+	probe_leave(&guard);
+}
+
+void
+optop_prefer_sampling(void)
+{
+	struct guard guard;
+
+	if (!probe_on() || !probe_enter(&guard))
+		return;
+	if (config.sample == 0 && segment_open())
+		peek(&probe.header)->sample = config.sample = SEG_SAMPLE_AUTO;
 	probe_leave(&guard);
 }
 

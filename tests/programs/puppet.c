@@ -3,8 +3,8 @@
  * over, so a test can change what it does by replacing the file; otherwise it reads standard input.
  *
  *	record NS OP	begin OP	end OP		alloc BYTES
- *	run LABEL	done [NS]	note TEXT
- *	spin NS		sleep NS	say TEXT	exit STATUS	watched
+ *	run LABEL	done [NS]	note TEXT	burdened NS (done, in twice that if
+ *recorded) spin NS		sleep NS	say TEXT	exit STATUS	watched
  *
  * OP is name|node|inputs|device|phase number|category, as far as it goes.
  */
@@ -56,6 +56,8 @@ obey(const char *word, char *rest)
 		optop_run_begin(*rest != '\0' ? rest : NULL);
 	else if (strcmp(word, "done") == 0)
 		*rest != '\0' ? optop_run_end_timed(n) : optop_run_end();
+	else if (strcmp(word, "burdened") == 0)
+		optop_run_end_timed(optop_recording() ? 2 * n : n);
 	else if (strcmp(word, "note") == 0)
 		optop_note(rest);
 	else if (strcmp(word, "spin") == 0)

@@ -172,6 +172,13 @@ optop_torch_install(unsigned calls)
 	return NULL;
 }
 
+/* The end of a label, for an input of this shape. */
+EXPORT void
+optop_torch_size(char *text, size_t size, const int64_t *sizes, size_t rank)
+{
+	add_size(text, size, sizes, rank);
+}
+
 /* Ranges stay hooked: they are few, and they tell where steps begin and end. */
 void
 abi_hook_ops(bool on)

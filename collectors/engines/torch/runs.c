@@ -97,7 +97,7 @@ start(struct thread *t, const char *label)
 	if (!t->watched)
 		t->watched = __cxa_thread_atexit_impl(thread_ends, t, &__dso_handle) == 0;
 	if (label != NULL)
-		optop_guess_begin(label);
+		optop_guess_begin(label, true);
 	else
 		optop_guess_hold();
 	if (t->state == RUN_NONE)

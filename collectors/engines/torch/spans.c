@@ -248,7 +248,7 @@ end_elsewhere(const void *function)
 {
 	for (struct range *r = ranges; r < ranges + RANGES_MAX; r++)
 		if (r->function == function) {
-			optop_record_at(r->id, r->start_ns, optop_now() - r->start_ns, 0);
+			optop_record_at(r->id, r->start_ns, optop_now() - r->start_ns, 0, false);
 			r->function = NULL;
 			return;
 		}

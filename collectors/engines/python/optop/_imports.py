@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 # may have prepare(), which runs before the engine is loaded.
 _waiting = {
     "torch": ("PyTorch", "_torch"),
+    "ignite.engine.engine": ("Ignite", "_ignite"),
+    "onnxruntime": ("ONNX Runtime", "_ort"),
 }
 
 

@@ -21,7 +21,7 @@ _wanted = os.environ.get("OPTOP", "").lower() in ("1", "on", "yes", "true", "sta
 def prefix() -> str:
     """The folder that has bin/optop and lib/liboptop.so.1."""
     here = os.path.dirname(os.path.realpath(__file__))
-    places = [os.path.join(here, "native"), os.path.join(here, "../../../..")]
+    places = [os.path.join(here, "../../../..")]  # Whether `make install` or pip put it here.
     for folder in os.get_exec_path():
         places.append(os.path.dirname(os.path.dirname(os.path.realpath(folder + "/optop"))))
     for place in places:
@@ -30,14 +30,15 @@ def prefix() -> str:
     raise OSError("optop: liboptop was not found; install optop, and put it on PATH")
 
 
-def adapter(name: str, mode: int = os.RTLD_LOCAL) -> CDLL:
+def adapter(name: str, mode: int = os.RTLD_LOCAL, keep_lock: bool = True) -> CDLL:
     import ctypes
 
     # Calls are short, so they keep Python's lock: letting go of it would reorder threads.
-    return ctypes.PyDLL(f"{prefix()}/lib/optop/liboptop-{name}.so", mode)
+    kind = ctypes.PyDLL if keep_lock else ctypes.CDLL
+    return kind(f"{prefix()}/lib/optop/liboptop-{name}.so", mode)
 
 
-def _load() -> CDLL:
+def load() -> CDLL:
     import ctypes
 
     return ctypes.PyDLL(prefix() + "/lib/liboptop.so.1")
@@ -49,7 +50,7 @@ def probe() -> CDLL | None:
     if _wanted:
         _wanted = False
         try:
-            _probe = _load()
+            _probe = load()
         except (ImportError, OSError):
             _probe = None
     return _probe
@@ -57,7 +58,7 @@ def probe() -> CDLL | None:
 
 def start() -> None:
     global _probe
-    library = probe() or _load()
+    library = probe() or load()
     if library.optop_start() != 0:
         raise OSError("optop: cannot make the shared counters; see ulimit -f, -n and -v")
     _probe = library

@@ -158,15 +158,10 @@ def first_shape(value: Any, depth: int = 0) -> tuple[int, ...] | None:
 @functools.lru_cache(maxsize=256)
 def describe(model: str, shape: tuple[int, ...] | None) -> bytes:
     """A label's end: the batch size, the rest as a power of two, and any model but the first."""
-    text = ""
-    if shape is not None:
-        rest = 1
-        for size in shape[1:]:
-            rest *= size
-        power = max(rest - 1, 0).bit_length()
-        text = f" {shape[0]}x{1 << power % 10}{' KMGTPE'[power // 10]}".rstrip()
+    text, sizes = ctypes.create_string_buffer(64), (ctypes.c_int64 * len(shape or ()))(*shape or ())
+    native.optop_torch_size(text, ctypes.c_size_t(len(text)), sizes, ctypes.c_size_t(len(sizes)))
     first_model[:] = first_model or [model]
-    return _native.encode(text if model == first_model[0] else f"{text} {model}")
+    return text.value if model == first_model[0] else text.value + _native.encode(f" {model}")
 
 
 def enter_model(module: Any, node: int, inputs: Any) -> bool:

@@ -1,0 +1,313 @@
+/*
+ * llama.cpp, whisper.cpp and whatever else computes through ggml's scheduler.  This library is
+ * preloaded, stands in for four of its functions, and watches nodes through its callback.
+ */
+#include "collectors/engines/guest.h"
+
+#define SCHEDULERS_MAX 256
+#define SOURCES_MAX 4	/* Those of a node that are shown. */
+#define TENSOR_WORDS 32 /* How far into a tensor to search. */
+#define TYPE_F16 1
+#define NODE_COST_NS 2000 /* Of stopping the workers at a node, when there are few of them. */
+
+typedef bool (*callback)(void *tensor, bool ask, void *data);
+
+struct init_params {
+	size_t size;
+	void *buffer;
+	bool no_alloc;
+};
+
+/* One copy of ggml.  A process may have several. */
+struct ggml {
+	int (*compute)(void *scheduler, void *graph);
+	void (*set_callback)(void *scheduler, callback, void *data);
+	void (*synchronize)(void *scheduler), (*free)(void *scheduler);
+
+	int (*count_nodes)(void *graph), (*count_backends)(void *scheduler);
+	void *(*node)(void *graph, int), *(*backend)(void *scheduler, int);
+	const char *(*op)(const void *tensor), *(*name)(const void *tensor);
+	const char *(*type_name)(int), *(*backend_name)(void *);
+	int64_t (*rows)(const void *tensor);
+	size_t sizes, sources; /* Offsets in a tensor, in words; 0 if unknown. */
+	bool usable;
+};
+
+/* A program uses a scheduler on one thread at a time. */
+struct scheduler {
+	void *_Atomic address;
+	struct ggml ggml;
+	callback theirs;
+	void *their_data;
+	bool they_asked; /* For the node in hand. */
+	bool fusing;	 /* The node before was an RMS_NORM, and is computed with this one. */
+	bool on_gpu;
+	optop_id open;
+};
+
+static struct scheduler schedulers[SCHEDULERS_MAX];
+static struct memo memo;
+static _Thread_local const struct scheduler *launched; /* Its run ends when it is waited for. */
+
+EXPORT int ggml_backend_sched_graph_compute_async(void *address, void *graph);
+EXPORT void ggml_backend_sched_set_eval_callback(void *address, callback theirs, void *data);
+EXPORT void ggml_backend_sched_synchronize(void *address);
+EXPORT void ggml_backend_sched_free(void *address);
+
+/* Shapes have no accessor, so their places are found in the sum of two known tensors. */
+static void
+find_layout(struct ggml *g, void *library)
+{
+	static const int64_t sizes[] = { 3, 5, 7, 11 };
+	void *(*init)(struct init_params), *(*add)(void *, void *, void *), (*release)(void *);
+	void *(*make)(void *, int, int64_t, int64_t, int64_t, int64_t), *context, *a, *b, **sum;
+
+	if (!RESOLVE(init, library, "ggml_init") || !RESOLVE(release, library, "ggml_free") ||
+	    !RESOLVE(make, library, "ggml_new_tensor_4d") || !RESOLVE(add, library, "ggml_add") ||
+	    (context = init((struct init_params){ 16384, NULL, true })) == NULL)
+		return;
+	a = make(context, TYPE_F16, 3, 5, 7, 11);
+	b = make(context, TYPE_F16, 3, 5, 7, 11);
+	sum = add(context, a, b);
+	for (size_t i = TENSOR_WORDS; i-- > 1;) {
+		if (memcmp(sum + i, sizes, sizeof(sizes)) == 0)
+			g->sizes = i;
+		if (sum[i] == a && sum[i + 1] == b)
+			g->sources = i;
+	}
+	if (g->sizes == 0 || *(const int *)a != TYPE_F16)
+		g->sources = 0;
+	release(context);
+}
+
+/* Finds what `caller` would have called. */
+static void
+resolve(struct ggml *g, const void *caller)
+{
+	void *library;
+
+	*g = (struct ggml){ 0 };
+	*(void **)&g->free =
+	    find_original("ggml_backend_sched_free", caller, (void *)ggml_backend_sched_free);
+	library = library_of((void *)g->free);
+	g->usable = RESOLVE(g->compute, library, "ggml_backend_sched_graph_compute_async") &
+	    RESOLVE(g->set_callback, library, "ggml_backend_sched_set_eval_callback") &
+	    RESOLVE(g->synchronize, library, "ggml_backend_sched_synchronize") &
+	    (RESOLVE(g->count_nodes, library, "ggml_graph_n_nodes") &&
+		RESOLVE(g->node, library, "ggml_graph_node") &&
+		RESOLVE(g->count_backends, library, "ggml_backend_sched_get_n_backends") &&
+		RESOLVE(g->backend, library, "ggml_backend_sched_get_backend") &&
+		RESOLVE(g->backend_name, library, "ggml_backend_name") &&
+		RESOLVE(g->op, library, "ggml_op_desc") &&
+		RESOLVE(g->name, library, "ggml_get_name") &&
+		RESOLVE(g->type_name, library, "ggml_type_name") &&
+		RESOLVE(g->rows, library, "ggml_nrows"));
+}
+
+static void
+prepare(struct scheduler *s)
+{
+	struct ggml *g = &s->ggml;
+
+	if (optop_mode() == OPTOP_OFF) {
+		g->usable = false;
+		return;
+	}
+	if (!g->usable) {
+		optop_note(
+		    "ggml is not recorded: this version is too old; it needs one from October 2024 on");
+		return;
+	}
+	optop_engine("ggml", NODE_COST_NS);
+	find_layout(g, library_of((void *)g->free));
+	if (g->sources == 0)
+		optop_note("ggml: shapes failed their self-check, and are left out");
+	for (int i = 0; i < g->count_backends(s->address); i++) {
+		const char *name = g->backend_name(g->backend(s->address, i));
+
+		s->on_gpu |= !starts(name, "CPU") && !starts(name, "BLAS");
+	}
+	/* Watching a node makes the host wait for it, which there costs far more. */
+	if (s->on_gpu)
+		optop_prefer_sampling();
+}
+
+/* The scheduler's entry.  With no room for one, `spare` passes calls straight on. */
+static struct scheduler *
+find(void *address, const void *caller, struct scheduler *spare)
+{
+	struct scheduler *s, *end = schedulers + SCHEDULERS_MAX;
+
+	for (s = schedulers; address != NULL && s < end; s++)
+		if (s->address == address)
+			return s;
+	*spare = (struct scheduler){ 0 };
+	resolve(&spare->ggml, caller);
+	for (s = schedulers; address != NULL && s < end; s++) {
+		void *vacant = NULL;
+
+		if (atomic_compare_exchange_strong(&s->address, &vacant, address)) {
+			s->ggml = spare->ggml;
+			s->theirs = NULL;
+			s->on_gpu = false;
+			prepare(s);
+			return s;
+		}
+	}
+	if (address != NULL)
+		optop_note("ggml: over 256 schedulers at once; the rest are not recorded");
+	spare->ggml.usable = false;
+	return spare;
+}
+
+#define FIND(address, spare) find(address, __builtin_return_address(0), spare)
+
+static const int64_t *
+source_of(const struct ggml *g, const void *tensor, size_t i)
+{
+	return g->sources != 0 && i < SOURCES_MAX ?
+	    ((const int64_t *const *)tensor)[g->sources + i] :
+	    NULL;
+}
+
+static optop_id
+id_of(const struct scheduler *s, const void *tensor, const char *op)
+{
+	const struct ggml *g = &s->ggml;
+	const char *node = g->name(tensor);
+	uint64_t hash = hash_bytes((uintptr_t)op + s->fusing, node, strlen(node)), id;
+	const int64_t *source;
+	char name[64], inputs[512] = "";
+
+	for (size_t i = 0; (source = source_of(g, tensor, i)) != NULL; i++)
+		hash = hash_bytes(
+		    hash + *(const unsigned *)source, source + g->sizes, 4 * sizeof(*source));
+	if (memo_get(&memo, hash, &id))
+		return (optop_id)id;
+	for (size_t i = 0; (source = source_of(g, tensor, i)) != NULL; i++) {
+		size_t rank = 4;
+
+		while (rank > 1 && source[g->sizes + rank - 1] == 1)
+			rank--;
+		add_shape(inputs, sizeof(inputs), g->type_name(*(const int *)source),
+		    source + g->sizes, rank);
+	}
+	snprintf(name, sizeof(name), "%s%s", s->fusing ? "RMS_NORM+" : "", op);
+	source = source_of(g, tensor, 0);
+	return (optop_id)memo_set(&memo, hash,
+	    optop_define(&(struct optop_desc){
+		name, node, source != NULL ? g->type_name(*(const int *)source) : NULL, inputs }));
+}
+
+static bool
+computes_nothing(const char *op)
+{
+	static const char *const idle[] = { "VIEW", "RESHAPE", "PERMUTE", "TRANSPOSE", "NONE" };
+
+	for (size_t i = 0; i < COUNT(idle); i++)
+		if (strcmp(op, idle[i]) == 0)
+			return true;
+	return false;
+}
+
+/* Asked, it says whether to stop after this node.  If so it is called again then. */
+static bool
+observe(void *tensor, bool ask, void *data)
+{
+	struct scheduler *s = data;
+	const char *op;
+
+	if (!ask) {
+		optop_end(s->open);
+		s->open = 0;
+		return !s->they_asked || s->theirs(tensor, false, s->their_data);
+	}
+	s->they_asked = s->theirs != NULL && s->theirs(tensor, true, s->their_data);
+	op = s->ggml.op(tensor);
+	if (computes_nothing(op) && !(s->fusing && s->they_asked))
+		return s->they_asked;
+	/* Stopping here would keep it from fusing with the MUL that follows. */
+	if (strcmp(op, "RMS_NORM") == 0 && !s->they_asked && !s->fusing) {
+		s->fusing = true;
+		return false;
+	}
+	s->open = id_of(s, tensor, op);
+	s->fusing = false;
+	optop_begin(s->open);
+	return s->open != 0 || s->they_asked;
+}
+
+/* The first lookup of rows is that of the tokens' embeddings. */
+static const char *
+label_of(const struct ggml *g, void *graph)
+{
+	for (int i = 0; i < g->count_nodes(graph); i++)
+		if (strcmp(g->op(g->node(graph, i)), "GET_ROWS") == 0)
+			return g->rows(g->node(graph, i)) == 1 ? "decode" : "prompt";
+	return "graph";
+}
+
+int
+ggml_backend_sched_graph_compute_async(void *address, void *graph)
+{
+	struct scheduler spare, *s = FIND(address, &spare);
+	const struct ggml *g = &s->ggml;
+	bool began;
+	int status;
+
+	if (!g->usable)
+		return g->compute(address, graph);
+	/* Graphs that are launched with no wait between them make one run. */
+	if (launched != NULL && launched != s)
+		optop_guess_release();
+	began = launched == s || optop_guess_begin(label_of(g, graph), true);
+	s->fusing = false;
+	if (optop_recording())
+		g->set_callback(address, observe, s);
+	status = g->compute(address, graph);
+	g->set_callback(address, s->theirs, s->their_data);
+	optop_cancel(s->open);
+	s->open = 0;
+	launched = began && status == 0 && s->on_gpu ? s : NULL;
+	if (began && status != 0)
+		optop_guess_release();
+	else if (began && !s->on_gpu)
+		optop_guess_end(optop_now());
+	return status;
+}
+
+void
+ggml_backend_sched_synchronize(void *address)
+{
+	struct scheduler spare, *s = FIND(address, &spare);
+
+	s->ggml.synchronize(address);
+	if (launched == s) {
+		optop_guess_end(optop_now());
+		launched = NULL;
+	}
+}
+
+void
+ggml_backend_sched_set_eval_callback(void *address, callback theirs, void *data)
+{
+	struct scheduler spare, *s = FIND(address, &spare);
+
+	s->theirs = theirs;
+	s->their_data = data;
+	s->ggml.set_callback(address, theirs, data);
+}
+
+void
+ggml_backend_sched_free(void *address)
+{
+	struct scheduler spare, *s = FIND(address, &spare);
+	void (*release)(void *) = s->ggml.free;
+
+	if (launched == s) {
+		optop_guess_release();
+		launched = NULL;
+	}
+	s->address = NULL;
+	release(address);
+}

@@ -1,0 +1,368 @@
+/* Sessions and their runs. */
+#include <sys/syscall.h>
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "collectors/engines/ort/ort.h"
+
+#define SESSIONS_MAX 256
+#define OPTIONS_MAX 256
+#define LABEL_SIZE 128
+#define NODE_COST_NS 13000
+
+/* Where only whole sessions can be profiled, it is for this many runs, or two and this long. */
+#define FIRST_RUNS 20
+#define FIRST_NS (2 * SECOND_NS)
+
+struct first_runs {
+	pthread_rwlock_t
+	    gate; /* Runs read it.  Ending the profile in the middle of one is not safe. */
+	char prefix[PREFIX_SIZE];
+	_Atomic unsigned running, ended;
+	_Atomic uint64_t due_ns;
+	_Atomic bool overlapped, over;
+	struct first_run {
+		char label[LABEL_SIZE];
+		uint64_t start_ns, thread; /* The thread is 0 if it failed, or has been recorded. */
+	} runs[4 * FIRST_RUNS];
+};
+
+struct session {
+	void *_Atomic address;
+	char name[64];
+	_Atomic bool blind; /* Its nodes cannot be had. */
+	struct first_runs *first;
+};
+
+/* Options that runs are using.  To change them under another thread's run would not be safe. */
+struct use {
+	void *options;
+	unsigned runs;
+	bool shared; /* Once it is, the entry stays. */
+};
+
+static struct {
+	void (*options_profile)(void *, const char *), (*session_end)(void *);
+	_Atomic bool aside;
+	pthread_mutex_t mutex; /* For adding sessions, and for `uses`. */
+	struct session sessions[SESSIONS_MAX];
+	struct use uses[OPTIONS_MAX];
+} ort = { .mutex = PTHREAD_MUTEX_INITIALIZER };
+
+/* The thread's run.  Those that a custom op makes inside it are a part of that op. */
+static _Thread_local struct call {
+	unsigned depth;
+	struct session *session;
+	struct use *use;
+	bool guessed, early; /* Early is within the session's own profile. */
+	uint64_t start_ns;
+	char label[LABEL_SIZE], prefix[PREFIX_SIZE];
+} call;
+
+static void
+after_fork(void)
+{
+	pthread_mutex_init(&ort.mutex, NULL);
+	memset(ort.uses, 0, sizeof(ort.uses));
+	for (struct session *s = ort.sessions; s < ort.sessions + SESSIONS_MAX; s++)
+		s->first = NULL;
+}
+
+bool
+optop_ort_install(
+    const char *version, void (*options_profile)(void *, const char *), void (*session_end)(void *))
+{
+	char name[64];
+
+	if (ort.session_end != NULL)
+		return false;
+	ort.options_profile = options_profile;
+	ort.session_end = session_end;
+	snprintf(name, sizeof(name), "ONNX Runtime %s", version);
+	optop_engine(name, NODE_COST_NS);
+	pthread_atfork(NULL, NULL, after_fork);
+	return true;
+}
+
+void
+optop_ort_stand_aside(void)
+{
+	ort.aside = true;
+	optop_note("ONNX Runtime: the program uses its profiler, so runs are only timed");
+}
+
+void
+optop_ort_session_prefix(char prefix[PREFIX_SIZE])
+{
+	*prefix = '\0';
+	if (ort.options_profile != NULL || ort.aside)
+		return;
+	optop_note(
+	    "ONNX Runtime before 1.25 shows the nodes of a session's first runs alone, and none on standby; later runs are only timed");
+	if (optop_mode() != OPTOP_STANDBY)
+		profile_prepare(prefix);
+}
+
+static struct session *
+find(const void *address)
+{
+	for (struct session *s = ort.sessions; s < ort.sessions + SESSIONS_MAX; s++)
+		if (s->address == address)
+			return s;
+	return NULL;
+}
+
+/* By its model's file, with a number if another of that name is alive. */
+static void
+name_session(struct session *s, const char *model)
+{
+	const char *stem = model != NULL && *model != '\0' ? basename(model) : "run";
+	const char *dot = strrchr(stem, '.');
+	int size = snprintf(s->name, 48, "%.*s",
+	    (int)(dot != NULL && dot > stem && dot - stem < 47 ? dot - stem : 47), stem);
+
+	for (int i = 0, number = 1; i < SESSIONS_MAX; i++)
+		if (ort.sessions[i].address != NULL && strcmp(ort.sessions[i].name, s->name) == 0) {
+			snprintf(s->name + size, sizeof(s->name) - (size_t)size, "#%d", ++number);
+			i = -1;
+		}
+}
+
+static struct first_runs *
+await_first_runs(const char *prefix)
+{
+	struct first_runs *first = malloc(sizeof(*first));
+
+	if (first != NULL) {
+		*first = (struct first_runs){ PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+			.due_ns = UINT64_MAX };
+		snprintf(first->prefix, sizeof(first->prefix), "%s", prefix);
+	}
+	return first;
+}
+
+void
+optop_ort_session_made(void *address, const char *model, const char *prefix)
+{
+	struct session *s;
+
+	pthread_mutex_lock(&ort.mutex);
+	if ((s = address != NULL ? find(NULL) : NULL) != NULL) {
+		name_session(s, model);
+		s->blind = ort.options_profile == NULL;
+		s->first = *prefix != '\0' ? await_first_runs(prefix) : NULL;
+		s->address = address;
+	}
+	pthread_mutex_unlock(&ort.mutex);
+	if (address != NULL && s == NULL)
+		optop_note("ONNX Runtime: over 256 sessions at once; the rest are not recorded");
+	if (*prefix == '\0' || (s != NULL && s->first != NULL))
+		return;
+	if (address != NULL)
+		ort.session_end(address);
+	profile_take(prefix, NULL);
+}
+
+/* Each thread's runs are in the profile in the order in which it made them. */
+static struct first_run *
+next_run_of(struct first_runs *first, uint64_t thread)
+{
+	for (struct first_run *run = first->runs;
+	     thread != 0 && run < first->runs + COUNT(first->runs); run++)
+		if (run->thread == thread) {
+			run->thread = 0;
+			return run;
+		}
+	return NULL;
+}
+
+/* Ends a session's profile, and records its runs after the fact. */
+static void
+end_first_runs(struct session *s)
+{
+	struct first_runs *first = s->first;
+	const struct first_run *run;
+	struct nodes nodes = { 0 };
+	bool ours;
+
+	pthread_rwlock_wrlock(&first->gate);
+	if ((ours = !atomic_exchange(&first->over, true)))
+		ort.session_end(s->address);
+	pthread_rwlock_unlock(&first->gate);
+	if (ours)
+		profile_take(first->prefix, &nodes);
+	EACH(node, nodes) {
+		if (!node->is_run || (run = next_run_of(first, node->thread)) == NULL)
+			continue;
+		if (!optop_guess_begin(run->label, true)) {
+			optop_note(
+			    "ONNX Runtime before 1.25: nodes cannot be shown in runs that the program marks itself");
+			break;
+		}
+		profile_record(&nodes, node, run->start_ns, !first->overlapped);
+		optop_guess_backdate(run->start_ns);
+		optop_guess_end(run->start_ns + node->duration_ns);
+	}
+	free(nodes.at);
+}
+
+void
+optop_ort_session_goes(void *address)
+{
+	struct session *s = address != NULL ? find(address) : NULL;
+
+	if (s == NULL)
+		return;
+	if (s->first != NULL)
+		end_first_runs(s);
+	free(s->first);
+	s->first = NULL;
+	s->address = NULL;
+}
+
+static bool
+begin_early(struct first_runs *first)
+{
+	if (first == NULL || first->over)
+		return false;
+	pthread_rwlock_rdlock(&first->gate);
+	if (first->over) {
+		pthread_rwlock_unlock(&first->gate);
+		return false;
+	}
+	if (first->running++ > 0)
+		first->overlapped = true;
+	return true;
+}
+
+static void
+end_early(bool succeeded)
+{
+	struct first_runs *first = call.session->first;
+	unsigned index = first->ended++;
+	/* A failed run may or may not be in the profile, so those after it could not be told apart.
+	 */
+	bool enough =
+	    !succeeded || index + 1 >= FIRST_RUNS || (index > 0 && call.start_ns > first->due_ns);
+
+	if (index == 0)
+		first->due_ns = call.start_ns + FIRST_NS;
+	if (index < COUNT(first->runs) && succeeded) {
+		first->runs[index] = (struct first_run){ .start_ns = call.start_ns,
+			.thread = (uint64_t)syscall(SYS_gettid) };
+		memcpy(first->runs[index].label, call.label, LABEL_SIZE);
+	}
+	first->running--;
+	pthread_rwlock_unlock(&first->gate);
+	if (enough)
+		end_first_runs(call.session);
+}
+
+/* The caller holds the mutex.  NULL if there is no room. */
+static struct use *
+use_options(void *options)
+{
+	struct use *use = NULL;
+
+	for (struct use *u = ort.uses;
+	     u < ort.uses + OPTIONS_MAX && (use == NULL || use->options != options); u++)
+		if (u->options == options || (use == NULL && u->options == NULL))
+			use = u;
+	if (use != NULL) {
+		use->options = options;
+		use->shared |= use->runs++ > 0;
+	}
+	return use;
+}
+
+void
+optop_ort_run_begins(void *address, void *options, const int64_t *sizes, size_t rank)
+{
+	bool visible;
+
+	if (call.depth++ > 0 || (call.session = find(address)) == NULL)
+		return;
+	snprintf(call.label, sizeof(call.label), "%s", call.session->name);
+	add_size(call.label, sizeof(call.label), sizes, rank);
+	call.prefix[0] = '\0';
+	if (!(call.early = begin_early(call.session->first))) {
+		pthread_mutex_lock(&ort.mutex);
+		call.use = use_options(options);
+		visible =
+		    call.use != NULL && !call.use->shared && !call.session->blind && !ort.aside;
+		call.guessed = optop_guess_begin(call.label, visible);
+		if (visible && optop_recording() &&
+		    !(call.session->blind = !profile_prepare(call.prefix)))
+			ort.options_profile(options, call.prefix);
+		pthread_mutex_unlock(&ort.mutex);
+		/* It was to be recorded, and cannot be. */
+		if (call.guessed && visible && call.session->blind) {
+			optop_guess_release();
+			call.guessed = optop_guess_begin(call.label, false);
+		}
+	}
+	call.start_ns = optop_now();
+}
+
+/* Records the run's nodes.  Returns when it ended, leaving out the writing of the file; or 0. */
+static uint64_t
+record_run(void)
+{
+	struct nodes nodes = { 0 };
+	const struct node *run;
+	uint64_t end_ns = 0, work_ns = 0;
+	size_t count;
+
+	profile_take(call.prefix, &nodes);
+	if (nodes.n > 0 && (run = &nodes.at[nodes.n - 1])->is_run) {
+		count = profile_record(&nodes, run, call.start_ns, true);
+		for (size_t i = 0; i < nodes.n; i++)
+			work_ns += nodes.at[i].taken ? nodes.at[i].self_ns : 0;
+		optop_span_cost(
+		    (uint32_t)(less(optop_now() - call.start_ns, work_ns) / (count + !count)));
+		end_ns = call.start_ns + run->duration_ns;
+	} else {
+		call.session->blind = true;
+		optop_note(
+		    "ONNX Runtime wrote no whole profile: the session has its own profiling on, or /dev/shm is full; its runs are only timed");
+	}
+	free(nodes.at);
+	return end_ns;
+}
+
+void
+optop_ort_run_ends(bool succeeded)
+{
+	uint64_t end_ns = optop_now();
+	bool shared = false;
+
+	if (--call.depth > 0 || call.session == NULL)
+		return;
+	if (call.early) {
+		end_early(succeeded);
+		return;
+	}
+	pthread_mutex_lock(&ort.mutex);
+	if (call.prefix[0] != '\0')
+		ort.options_profile(call.use->options, NULL);
+	if (call.use != NULL && !(shared = call.use->shared) && --call.use->runs == 0)
+		call.use->options = NULL;
+	pthread_mutex_unlock(&ort.mutex);
+	if (shared)
+		optop_note(
+		    "ONNX Runtime: runs that share one RunOptions across threads are only timed");
+	if (call.prefix[0] != '\0' && succeeded && !shared) {
+		end_ns = record_run();
+	} else if (call.prefix[0] != '\0') {
+		profile_take(call.prefix, NULL);
+		end_ns = 0;
+	}
+	if (call.guessed && succeeded && end_ns != 0) {
+		optop_guess_backdate(call.start_ns);
+		optop_guess_end(end_ns);
+	} else if (call.guessed) {
+		optop_guess_release();
+	}
+}

@@ -1,0 +1,123 @@
+"""how much slower real engines run, beside torch.profiler"""
+
+import os
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+from harness import CACHE, OPTOP, PYTHON, ROOT, profile, run
+from measure import show
+
+WORKLOADS = Path(__file__).with_name("workloads.py")
+MODELS = ROOT / "tests/engines/jobs/models.py"
+PROCESSES = 5  # Each lays its memory out differently, which is worth a percent or two.
+TURN_SECONDS, GROUP_TURNS, GROUPS = 0.02, 25, 3
+
+
+class Worker:
+    def __init__(self, python, *launcher, args=()):
+        self.process = subprocess.Popen(
+            list(map(str, [*launcher, python, WORKLOADS, *args])),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        )
+        os.sched_setaffinity(self.process.pid, {max(os.sched_getaffinity(0))})
+
+    def ask(self, *words):
+        """The runs' CPU time, and the most memory that it has had, in KiB."""
+        print(*words, file=self.process.stdin, flush=True)
+        return [float(word) for word in self.process.stdout.readline().split()]
+
+
+def start(python, mode):
+    if mode in ("bare", "profiler"):
+        return Worker(python, args=[mode])
+    return Worker(python, OPTOP, "exec", *mode.split()[1:], "--")
+
+
+def slowdowns(python, names, modes):
+    """By workload and mode.  Short turns share out the machine's changes of speed."""
+    ratios = {(name, mode): [] for name in names for mode in modes}
+    for _ in range(PROCESSES):
+        workers = {mode: start(python, mode) for mode in ["bare", *modes]}
+        for name in names:
+            warm = [worker.ask(name, 20)[0] / 20 for worker in workers.values() for _ in range(2)]
+            count = max(1, round(TURN_SECONDS / min(warm)))
+            for _ in range(GROUPS):
+                seconds = dict.fromkeys(workers, 0)
+                for _ in range(GROUP_TURNS):
+                    for mode, worker in workers.items():
+                        seconds[mode] += worker.ask(name, count)[0]
+                for mode in modes:
+                    ratios[name, mode].append(seconds[mode] / seconds["bare"])
+        for worker in workers.values():
+            worker.process.communicate()
+    return ratios
+
+
+def compare(python, names, peer):
+    modes = ["optop", "optop --sample auto", "optop --standby", *["profiler"] * peer]
+    ratios = slowdowns(python, names, modes)
+    for name in names:
+        median = {mode: statistics.median(ratios[name, mode]) for mode in modes}
+        for mode, most in zip(modes, (median.get("profiler"), 1.02, 1.01)):
+            low, _, high = statistics.quantiles(ratios[name, mode])
+            detail = f"quartiles {low:.3f} to {high:.3f}"
+            show(f"{name}: {mode} / bare", median[mode], detail, at_most=most and round(most, 3))
+
+
+def time_to_table():
+    """From the end of a million events until their table is printed."""
+    ours, theirs = start(PYTHON, "optop"), start(PYTHON, "profiler")
+    ours.ask("tiny", 10)
+    runs = round(1e6 / (sum(profile("-p", ours.process.pid).calls.values()) / 10))
+    before = ours.ask("tiny", 1)[1], theirs.ask("tiny", 1, "table")[1]
+    grown = ours.ask("tiny", runs)[1] - before[0]
+    began = time.perf_counter()
+    viewer = run("/usr/bin/time", "-f%M", OPTOP, "report", "-p", ours.process.pid)
+    our_seconds, our_kib = time.perf_counter() - began, grown + int(viewer.stderr)
+    running, most = theirs.ask("tiny", runs, "table")
+    their_seconds, their_kib = time.perf_counter() - began - our_seconds - running, most - before[1]
+    show(
+        "torch.profiler's time to a table / ours",
+        their_seconds / our_seconds,
+        f"{their_seconds:.1f} s / {our_seconds:.3f} s",
+    )
+    show(
+        "torch.profiler's memory for it / ours",
+        their_kib / our_kib,
+        f"{their_kib / 1024:.0f} MiB / {our_kib / 1024:.1f} MiB",
+    )
+    ours.process.communicate(), theirs.process.communicate()
+
+
+def time_to_start():
+    seconds = [[], []]
+    for _ in range(200):
+        for times, launcher in zip(seconds, (["env"], [OPTOP, "exec", "--"])):
+            times.append(
+                float(
+                    run(
+                        *launcher,
+                        "bash",
+                        "-c",
+                        "TIMEFORMAT=%R; time for i in {1..10}; do /bin/true; done",
+                    ).stderr
+                )
+                / 10
+            )
+    bare, ours = map(statistics.mean, seconds)
+    show("added to the start of any process, ms", 1000 * (ours - bare), f"to {1000 * bare:.2f} ms")
+
+
+def main():
+    run(PYTHON, MODELS, "long_chain", "model.onnx")
+    run(PYTHON, MODELS, "wide_llama", "model.gguf")
+    compare(PYTHON, ["tiny", "cnn", "training"], peer=True)
+    compare(PYTHON, ["ort"], peer=False)
+    compare(CACHE / "llama-python/bin/python", ["llama"], peer=False)
+    time_to_table()
+    time_to_start()
