@@ -21,7 +21,7 @@ GUEST_FLAGS = -fPIC -pthread -fno-semantic-interposition -fasynchronous-unwind-t
 LINK = $(CC) $(SANITIZE) $(CFLAGS) $(LDFLAGS) -o $@
 
 PROBE = $(wildcard core/probe/*.c) core/filter.c
-CORE = $(wildcard core/*.c collectors/*.c collectors/live/*.c collectors/files/*.c)
+CORE = $(wildcard core/*.c collectors/*.c $(addsuffix /*.c,$(addprefix collectors/,bench files live remote)))
 TUI = $(filter-out tui/main.c,$(wildcard tui/*.c))
 PYTHON_FILES = $(shell cd collectors/engines/python && ls sitecustomize.py optop/*.py optop/py.typed)
 
@@ -33,6 +33,7 @@ ADAPTERS = $(patsubst %,$(B)/lib/optop/liboptop-%.so,ggml itt ort ranges torch)
 COPIES = $(B)/include/optop.h \
 	$(patsubst %,$(B)/share/optop/%,$(wildcard themes/*.json)) \
 	$(patsubst %,$(B)/lib/optop/python/%,$(PYTHON_FILES)) \
+	$(patsubst collectors/bench/%,$(B)/lib/optop/python/optop/_bench/%,$(wildcard collectors/bench/*.py collectors/bench/*.json)) \
 	$(foreach page,$(wildcard man/*.[1-9]),$(B)/share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page))) \
 	$(B)/share/bash-completion/completions/optop $(B)/share/zsh/site-functions/_optop \
 	$(B)/share/fish/vendor_completions.d/optop.fish
@@ -113,6 +114,7 @@ COPY = @install -D -m 644 $< $@
 $(B)/include/%: core/% ; $(COPY)
 $(B)/share/optop/%: % ; $(COPY)
 $(B)/lib/optop/python/%: collectors/engines/python/% ; $(COPY)
+$(B)/lib/optop/python/optop/_bench/%: collectors/bench/% ; $(COPY)
 $(B)/share/man/%: man/$$(notdir $$*) ; $(COPY)
 $(B)/share/bash-completion/completions/optop: tui/completions/optop.bash ; $(COPY)
 $(B)/share/zsh/site-functions/_optop: tui/completions/optop.zsh ; $(COPY)

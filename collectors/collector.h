@@ -11,6 +11,7 @@ struct target {
 	VEC(const char *) files;
 	VEC(pid_t) pids;
 	char **command;
+	const struct bench *bench; /* If not NULL, this is to be run instead. */
 
 	const char *warmup, *sample; /* As for the environment, or NULL. */
 	bool standby;
@@ -26,12 +27,14 @@ struct target {
 };
 
 struct status {
-	bool ended;	 /* Nothing more will come. */
-	bool live;	 /* Figures change as time passes. */
-	double progress; /* Of loading, 0 to 1; negative if that is not what is going on. */
-	pid_t child;	 /* The started command, while it runs. */
-	int exit_status; /* The command's, as a shell gives it; -1 until it has one. */
-	const char *log; /* The file that has the program's output, or NULL. */
+	bool ended;	   /* Nothing more will come. */
+	bool live;	   /* Figures change as time passes. */
+	double progress;   /* Of loading, 0 to 1; negative if that is not what is going on. */
+	int done, to_do;   /* A benchmark's cases, */
+	const char *doing; /* and the one in hand. */
+	pid_t child;	   /* The started command, while it runs. */
+	int exit_status;   /* The command's, as a shell gives it; -1 until it has one. */
+	const char *log;   /* The file that has the program's output, or NULL. */
 };
 
 struct collector {

@@ -35,6 +35,9 @@ void optop_host_time(void);
 /* The probe's clock. */
 uint64_t optop_now(void);
 
+/* optop_begin() for one of thousands of variants: its counters are fetched while the op runs. */
+void optop_begin_cold(optop_id id);
+
 /* Ends a span and leaves open those that began after it. */
 void optop_end_overlapped(optop_id id);
 
@@ -50,6 +53,9 @@ void optop_cancel(optop_id id);
  */
 void optop_record_at(
     optop_id id, uint64_t start_ns, uint64_t duration_ns, uint64_t self_ns, bool inside);
+
+/* optop_record() with what the call allocated, or UINT64_MAX if that is not known. */
+void optop_record_call(optop_id id, uint64_t duration_ns, uint64_t alloc_bytes);
 
 /* The index of the outermost run that this thread began; UINT64_MAX if it is nested, or dropped. */
 uint64_t optop_run_index(void);

@@ -203,7 +203,8 @@ struct grid
 grid_of_ops(const struct table *t)
 {
 	struct grid grid = { op_columns, COUNT(op_columns), t->rows.at, t->rows.n,
-		sizeof(struct row), t, group_names[t->query.group], scale_for(t->run_ns), 0 };
+		sizeof(struct row), t, group_names[t->query.group], scale_for(t->run_ns), 0,
+		text_is(t->versus, "best") ? "BEST" : "BASE" };
 	double longest_ns = 0;
 
 	EACH(row, t->rows) {

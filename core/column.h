@@ -70,7 +70,8 @@ struct grid {
 	const struct table *table; /* For rows of a table. */
 	const char *name_title;	   /* Replaces the first column's title. */
 	struct scale scale;
-	double peak; /* What a full bar stands for. */
+	double peak;	       /* What a full bar stands for. */
+	const char *reference; /* What the rows are compared with. */
 };
 
 struct grid grid_of_ops(const struct table *t);

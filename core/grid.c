@@ -52,8 +52,7 @@ grid_title(const struct grid *grid, const struct column *column)
 		else if (*p == '@')
 			append(f.text, sizeof(f.text), "%s", pers[t->per]);
 		else if (*p == '&')
-			append(f.text, sizeof(f.text), "%s",
-			    text_is(t->versus, "best") ? "BEST" : "BASE");
+			append(f.text, sizeof(f.text), "%s", grid->reference);
 		else
 			append(f.text, sizeof(f.text), "%c", *p);
 	return f;

@@ -1,7 +1,7 @@
 #include "core/filter.h"
 #include "core/query.h"
 
-static const char no_name[] = "(none)";
+static const char no_name[] = NO_NAME;
 
 const char *const group_names[] = { "op", "node", "inputs", "category", "phase", "thread",
 	"process", NULL };

@@ -17,6 +17,7 @@ enum group {
 
 extern const char *const group_names[GROUPS + 1];
 
+#define NO_NAME "(none)"
 #define NO_RUN_LABEL "(no run)"
 #define SCOPES_MAX 16
 

@@ -153,3 +153,31 @@ verdict_of_ops(const struct table *old, const struct table *new, double threshol
 		return rule(v, NAN, threshold);
 	return rule(v, SIGMAS * sqrt(variance) + fabs(unmeasured_ns), threshold);
 }
+
+/* One process's calls are more alike than two processes' are, so their own spread is the noise. */
+struct verdict
+verdict_of_cases(const struct one_case *old, const struct one_case *new, double threshold)
+{
+	struct verdict v = {
+		.old_ns = NAN, .new_ns = NAN, .old_runs = UNKNOWN, .new_runs = UNKNOWN
+	};
+	double variance = 0;
+
+	if (old == NULL || new == NULL || old->failure != NULL || new->failure != NULL) {
+		v.old_ns = old != NULL ? case_ns(old) : NAN;
+		v.new_ns = new != NULL ? case_ns(new) : NAN;
+		return rule(v, NAN, threshold);
+	}
+	for (enum pass pass = 0; pass < PASSES; pass++) {
+		const struct stats *then = &old->passes[pass], *now = &new->passes[pass];
+
+		if (stats_empty(then) || stats_empty(now))
+			continue;
+		v.old_ns = (isnan(v.old_ns) ? 0 : v.old_ns) + case_pass_ns(old, pass);
+		v.new_ns = (isnan(v.new_ns) ? 0 : v.new_ns) + case_pass_ns(new, pass);
+		variance += then->calls < LEAST_SAMPLES || now->calls < LEAST_SAMPLES ?
+		    NAN :
+		    pow(hypot((double)stats_std(then), (double)stats_std(now)), 2);
+	}
+	return rule(v, isnan(v.old_ns) ? NAN : sqrt(variance), threshold);
+}

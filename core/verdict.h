@@ -2,6 +2,7 @@
 #ifndef VERDICT_H
 #define VERDICT_H
 
+#include "core/cases.h"
 #include "core/compare.h"
 
 enum ruling {
@@ -33,5 +34,9 @@ struct verdict verdict_of_runs(const struct profile *old, const char *old_label,
 
 /* From ops' mean times, each weighed by its calls in the new table. */
 struct verdict verdict_of_ops(const struct table *old, const struct table *new, double threshold);
+
+/* From the passes that both have.  Either may be NULL. */
+struct verdict verdict_of_cases(
+    const struct one_case *old, const struct one_case *new, double threshold);
 
 #endif

@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import Tmux, instrumented
+from harness import SANITIZED, Tmux, instrumented, run
 
 
 @pytest.fixture(autouse=True)
@@ -45,6 +45,14 @@ def spawn():
         if child.poll() is None:
             os.killpg(child.pid, signal.SIGKILL)
         child.wait()
+
+
+@pytest.fixture
+def sanitizer_runtime(monkeypatch):
+    """For a program that was not built with it, such as Python, and loads libraries that were."""
+    if SANITIZED:
+        monkeypatch.setenv("LD_PRELOAD", run("cc", "-print-file-name=libasan.so").stdout.strip())
+        monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
 
 
 @pytest.fixture

@@ -88,7 +88,9 @@ lint:
 	@$(MAKE) -s $(JOBS) $(patsubst %.c,$(B)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 	$(CACHE)/lint/bin/ruff check -q collectors tests
 	$(CACHE)/lint/bin/ruff format -q --check collectors tests
-	$(CACHE)/lint/bin/mypy --strict --cache-dir $(B)/mypy $(addprefix collectors/engines/python/,optop sitecustomize.py packaging)
+	@$(MAKE) -s $(COPIES)
+	$(CACHE)/lint/bin/mypy --strict --ignore-missing-imports --cache-dir $(B)/mypy \
+		$(addprefix $(B)/lib/optop/python/,optop sitecustomize.py) collectors/engines/python/packaging
 	shellcheck .ci/run $(shell find tests -name '*.sh')
 	shellcheck -s bash tui/completions/optop.bash
 	mandoc -Tlint -Wwarning man/*

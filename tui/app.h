@@ -7,6 +7,7 @@
 
 #include "collectors/live/census.h"
 #include "core/calls.h"
+#include "core/cases.h"
 #include "core/compare.h"
 #include "tui/keys.h"
 #include "tui/options.h"
@@ -24,6 +25,7 @@ enum view_id {
 	VIEW_LOG,
 	TABS,
 	VIEW_DETAIL = TABS,
+	VIEW_CASES,
 	VIEW_HELP,
 	VIEW_PICKER,
 	VIEWS
@@ -64,6 +66,7 @@ struct model {
 	struct labels labels;
 	VEC(struct triple) triples;
 	struct calls calls;
+	struct cases cases;
 };
 
 enum prompt { PROMPT_NONE, PROMPT_SEARCH, PROMPT_FILTER, PROMPT_QUIT };
@@ -125,7 +128,7 @@ struct view {
 
 extern const struct view *const views[VIEWS];
 extern const struct view ops_view, runs_view, calls_view, diff_view, log_view, detail_view,
-    help_view, picker_view;
+    cases_view, help_view, picker_view;
 
 /* model.c */
 void app_init(struct app *app, struct options *options);

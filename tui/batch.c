@@ -82,13 +82,16 @@ is_done(const struct batch *b, uint64_t now_ns)
 static void
 show_progress(struct batch *b, uint64_t now_ns)
 {
-	double progress = b->session.status.progress;
+	const struct status *status = &b->session.status;
 
 	if (b->progress_shown)
 		fputs("\r             \r", stderr);
-	b->progress_shown = progress > 0 && !is_done(b, now_ns) && isatty(STDERR_FILENO);
-	if (b->progress_shown)
-		fprintf(stderr, "loading %.0f%%", 100 * progress);
+	b->progress_shown = (status->progress > 0 || status->to_do > 0) && !is_done(b, now_ns) &&
+	    isatty(STDERR_FILENO);
+	if (b->progress_shown && status->to_do > 0)
+		fprintf(stderr, "%d of %d", status->done, status->to_do);
+	else if (b->progress_shown)
+		fprintf(stderr, "loading %.0f%%", 100 * status->progress);
 }
 
 static int
@@ -156,10 +159,10 @@ batch_run(struct options *o, struct error *err)
 {
 	struct batch b = { .options = o };
 	int result =
-	    start(&b, o, err) == -1 || run(&b, err) == -1 ? -1 : session_exit_status(&b.session);
+	    start(&b, o, err) == -1 || run(&b, err) == -1 ? -1 : session_verdict(&b.session, err);
 
 	/* A command that failed says more than whatever followed from that. */
-	if (result == -1 && err->status == 0)
+	if (result == -1 && err->status == 0 && o->target.bench == NULL)
 		err->status = session_exit_status(&b.session);
 	if (result != -1 && b.session.profile.sources.n == 0 &&
 	    (o->output != NULL || b.report.format == FORMAT_JSON))

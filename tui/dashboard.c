@@ -159,6 +159,10 @@ is_over(struct dashboard *d)
 		session_stop(s);
 	if (d->hung_up || d->signal != 0)
 		return true;
+	/* A benchmark ends by itself, unless the user is looking through it. */
+	if (d->app.options->target.bench != NULL && s->status.exit_status != -1 &&
+	    d->app.key_ns == 0)
+		return true;
 	return (d->app.wish == REQUEST_QUIT || d->app.now_ns >= d->stop_ns) &&
 	    !(s->stopped && s->status.child != 0);
 }
@@ -232,7 +236,8 @@ part(struct dashboard *d, struct error *err)
 	struct report top = { app->profile, app->baseline,
 		.query = { s->stopped ? WINDOW_ALL : app->query.window, GROUP_OP, app->query.label,
 		    app->query.device },
-		.top = PARTING_ROWS, .ascii = app->options->ascii };
+		.top = app->options->target.bench != NULL ? 0 : PARTING_ROWS,
+		.ascii = app->options->ascii, .any_table = true };
 	int result = 0;
 
 	if (s->self == NULL)
@@ -277,6 +282,11 @@ configure(struct dashboard *d, struct error *err)
 	}
 	if (o->delay > 0)
 		app->settings.delay = o->delay;
+	if (d->report.table == TABLE_BENCH && o->sort != NULL) {
+		struct grid cases = grid_of_cases(&app->model.cases);
+
+		app->lists[VIEW_CASES].sort = grid_find(&cases, o->sort, &problem);
+	}
 	app->lists[VIEW_OPS].sort =
 	    grid_find(&grid, o->sort != NULL ? o->sort : app->settings.sort, &problem);
 	if (o->baseline == NULL)
@@ -302,7 +312,8 @@ start(struct dashboard *d, struct error *err)
 	d->stop_ns = app->options->duration > 0 ?
 	    app->now_ns + (uint64_t)(app->options->duration * 1e9) :
 	    UNKNOWN;
-	if (target->command == NULL && target->pids.n == 0 && target->files.n == 0)
+	if (target->command == NULL && target->pids.n == 0 && target->files.n == 0 &&
+	    target->bench == NULL)
 		app->view = VIEW_PICKER;
 	else if (session_open(&app->session, target, err) == -1)
 		return -1;
@@ -325,7 +336,7 @@ dashboard_run(struct options *o, struct error *err)
 	if (result == 0 && (result = part(d, err)) == 0)
 		result = d->signal != 0 ? 128 + d->signal :
 		    d->hung_up		? 128 + SIGHUP :
-					  session_exit_status(&d->app.session);
+					  session_verdict(&d->app.session, err);
 	app_free(&d->app);
 	free(d->canvas.cells);
 	free(d);

@@ -181,6 +181,36 @@ compare_label(struct diff *d, struct pair *pair, const char *old_label, const ch
 	table_free(&t[1]);
 }
 
+static void
+add_case(struct diff *d, const char *file, const struct one_case *old, const struct one_case *new)
+{
+	const struct one_case *c = new != NULL ? new : old;
+	struct verdict v = verdict_of_cases(old, new, d->threshold);
+	char *label = xformat("%s %s", c->name, c->inputs != NULL ? c->inputs : "");
+
+	if (!isnan(v.old_ns) || !isnan(v.new_ns))
+		add_result(d, file, label, v);
+	free(label);
+}
+
+/* A benchmark's ops have nothing to do with one another, so each has a verdict of its own. */
+static void
+compare_benchmarks(struct diff *d, struct pair *pair)
+{
+	struct query q = { WINDOW_ALL, .filter = d->options->filter };
+	struct cases old, new;
+
+	cases_build(&old, &pair->old, &q, NULL);
+	cases_build(&new, &pair->new, &q, NULL);
+	EACH(c, new.all)
+		add_case(d, pair->file, cases_find(&old, c), c);
+	EACH(c, old.all)
+		if (cases_find(&new, c) == NULL)
+			add_case(d, pair->file, c, NULL);
+	cases_free(&old);
+	cases_free(&new);
+}
+
 static bool
 has_label(const struct labels *labels, const char *label)
 {
@@ -198,7 +228,9 @@ compare_profiles(struct diff *d, struct pair *pair)
 
 	labels_build(&old, &pair->old, &q);
 	labels_build(&new, &pair->new, &q);
-	if (old.runs.n == 0 || new.runs.n == 0) {
+	if (profile_is_bench(&pair->old) && profile_is_bench(&pair->new)) {
+		compare_benchmarks(d, pair);
+	} else if (old.runs.n == 0 || new.runs.n == 0) {
 		compare_label(d, pair, NULL, NULL);
 	} else if (old.runs.n == 1 && new.runs.n == 1 && q.label == NULL) {
 		if (!has_label(&old, new.runs.at->label))

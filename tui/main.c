@@ -10,6 +10,7 @@
 #include "tui/dashboard.h"
 #include "tui/output.h"
 #include "tui/report.h"
+#include "tui/session.h"
 #include "tui/terminal.h"
 
 #define DEMO_REPORT_SECONDS 3
@@ -74,6 +75,31 @@ run_demo(struct options *o, struct error *err)
 	return result;
 }
 
+/* A job's profile says what to time, and is the baseline; --top then counts its ops, not rows. */
+static int
+run_bench(struct options *o, struct error *err)
+{
+	struct profile job = { 0 };
+	int result = 0;
+
+	o->target.bench = &o->bench;
+	if (o->bench.from != NULL) {
+		result = session_load(o->bench.job = &job, o->baseline = o->bench.from, NULL, err);
+		o->bench.top = o->top;
+		o->top = 0;
+		if (result == 0 && !profile_has_ops(&job))
+			result = error_set(err, "%s: nothing was recorded in it", o->bench.from);
+	}
+	if (result == 0 && wants_screen(o) && !o->bench.list) {
+		o->target.output = OUTPUT_TO_SCRATCH;
+		result = dashboard_run(o, err);
+	} else if (result == 0) {
+		result = batch_run(o, err);
+	}
+	profile_free(&job);
+	return result;
+}
+
 static int
 run_exec(struct options *o, struct error *err)
 {
@@ -82,7 +108,7 @@ run_exec(struct options *o, struct error *err)
 
 /* By enum command.  Each returns the exit status, or -1. */
 static int (*const commands[])(struct options *, struct error *) = { run_watch, run_demo, batch_run,
-	run_exec, run_list, diff_run };
+	run_exec, run_list, diff_run, run_bench };
 
 /* Widths always go by UTF-8.  Numbers stay in the C locale, as files need.  Says if the user's is
  * UTF-8. */
@@ -112,7 +138,7 @@ main(int argc, char *argv[])
 	}
 	status = options_parse(&options, argv, &err);
 	if (status == 0 && options.help) {
-		options_help(stdout);
+		options_help(stdout, options.command == COMMAND_BENCH);
 	} else if (status == 0 && options.version) {
 		puts("optop " VERSION);
 	} else if (status == 0) {

@@ -10,7 +10,7 @@
 #define MESSAGE_NS (6 * SECOND_NS)
 
 const struct view *const views[VIEWS] = { &ops_view, &runs_view, &calls_view, &diff_view, &log_view,
-	&detail_view, &help_view, &picker_view };
+	&detail_view, &cases_view, &help_view, &picker_view };
 
 void
 app_init(struct app *app, struct options *o)
@@ -36,6 +36,7 @@ model_free(struct model *m)
 	free(m->history.runs.at);
 	free(m->triples.at);
 	free(m->calls.list.at);
+	cases_free(&m->cases);
 	memset(m, 0, sizeof(*m));
 }
 
@@ -174,6 +175,8 @@ app_refresh(struct app *app)
 		return;
 	app->stale = false;
 	model_free(&app->model);
+	if (app->view == VIEW_OPS && profile_is_bench(app->profile))
+		app->view = VIEW_CASES;
 	if (app->settled_key != key_of(app)) {
 		settle_query(app);
 		if (app->sampled != app->profile->version)

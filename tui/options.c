@@ -6,9 +6,9 @@
 
 #define AT(field) offsetof(struct options, field)
 
-const char *const command_names[] = { "demo", "report", "exec", "list", "diff", NULL };
+const char *const command_names[] = { "demo", "report", "exec", "list", "diff", "bench", NULL };
 
-static const char *const table_names[] = { "ops", "runs", "history", "calls", NULL };
+static const char *const table_names[] = { "ops", "runs", "history", "calls", "bench", NULL };
 
 /* clang-format off */
 const struct option_spec option_specs[] = {
@@ -34,30 +34,65 @@ const struct option_spec option_specs[] = {
 	{ "ascii",    0,   OPTION_FLAG,    AT(ascii),          NULL,     "draw in ASCII", NULL },
 	{ "help",     'h', OPTION_FLAG,    AT(help),           NULL,     "more: man optop", NULL },
 	{ "version",  'V', OPTION_FLAG,    AT(version),        NULL,     "print it", NULL },
+	{ "inputs",   0,   OPTION_TEXT,    AT(bench.inputs),   "LIST",   "a row for each set", NULL },
+	{ "category", 0,   OPTION_TEXT,    AT(bench.category), "NAME",   "gemm, loss...", NULL },
+	{ "all",      0,   OPTION_FLAG,    AT(bench.all),      NULL,     "the whole catalogue", NULL },
+	{ "list",     0,   OPTION_FLAG,    AT(bench.list),     NULL,     "only print it", NULL },
+	{ "from",     0,   OPTION_TEXT,    AT(bench.from),     "FILE",   "a profile's top ops", NULL },
+	{ "profiler", 0,   OPTION_CHOICE,  AT(bench.profiler), "NAME",   "native or python", profiler_names },
+	{ "backward", 0,   OPTION_FLAG,    AT(bench.backward), NULL,     "time that too", NULL },
+	{ "runs",     0,   OPTION_COUNT,   AT(bench.runs),     "N",      "default 100", NULL },
+	{ "batch",    0,   OPTION_COUNT,   AT(bench.batch),    "N",      "calls in a run", NULL },
+	{ "dtype",    0,   OPTION_TEXT,    AT(bench.dtype),    "NAME",   "default float32", NULL },
+	{ "device",   0,   OPTION_TEXT,    AT(bench.device),   "NAME",   "default cpu", NULL },
+	{ "threads",  0,   OPTION_COUNT,   AT(bench.threads),  "N",      "for each op", NULL },
+	{ "python",   0,   OPTION_TEXT,    AT(bench.python),   "PATH",   "default python3", NULL },
 	{ NULL, 0, OPTION_FLAG, 0, NULL, NULL, NULL },
 };
 
 static const char usage[] =
-    "usage: optop [demo|report|exec|list|diff] [OPTIONS] [-- CMD | -p PID | FILE...]\n"
+    "usage: optop [COMMAND] [OPTIONS] [-- CMD | -p PID | FILE...]\n"
     "  optop -- python train.py         start a program and watch its operators\n"
     "  optop [-p PID] | optop list      watch one that is running | list them\n"
     "  optop report -o a.json -- CMD    no screen: print a table, or save a snapshot\n"
     "  optop trace.json.gz              open a snapshot, or another tool's profile\n"
     "  optop diff old.json new.json     say what changed; exit with 1 if slower\n"
-    "  optop exec -- CMD | optop demo   start CMD, to watch later | try optop out\n";
+    "  optop exec -- CMD | optop demo   start CMD, to watch later | try optop out\n"
+    "  optop bench torch.mm             time single operators: optop bench --help\n";
+
+static const char bench_usage[] =
+    "usage: optop bench [OPTIONS] [OP... | --category NAME | --all | --from FILE]\n"
+    "  optop bench torch.add --inputs '[{\"args0\": [512,512], \"args1\": [512]}]'\n"
+    "  optop bench --category reduction --backward -o reduction.md\n"
+    "  optop bench --from snapshot.json --top 5\n"
+    "\n"
+    "In a set of inputs, keys that start with args are positional. [2,3] is a random\n"
+    "tensor, [[2,3],[2,3]] a list of them, and {\"value\": [2,3]} the list itself.\n"
+    "--warmup N (default 25), --format, --output and --baseline apply too.\n";
 /* clang-format on */
 
-void
-options_help(FILE *file)
+static bool
+is_for_bench(const struct option_spec *spec)
 {
-	size_t n = COUNT(option_specs) - 1, rows = (n + 1) / 2;
+	return spec->offset - AT(bench) < sizeof(struct bench);
+}
 
-	fprintf(file, "%s\n", usage);
+void
+options_help(FILE *file, bool bench)
+{
+	const struct option_spec *shown[COUNT(option_specs)] = { NULL };
+	size_t n = 0, rows;
+
+	for (const struct option_spec *spec = option_specs; spec->name != NULL; spec++)
+		if (is_for_bench(spec) == bench)
+			shown[n++] = spec;
+	rows = (n + 1) / 2;
+	fprintf(file, "%s\n", bench ? bench_usage : usage);
 	for (size_t i = 0; i < 2 * rows; i++) {
-		const struct option_spec *spec = &option_specs[i / 2 + i % 2 * rows];
+		const struct option_spec *spec = shown[i / 2 + i % 2 * rows];
 		char name[32] = "  ";
 
-		if (spec->name != NULL) {
+		if (spec != NULL) {
 			if (spec->letter != 0)
 				snprintf(name, sizeof(name), "-%c", spec->letter);
 			append(name, sizeof(name), " --%s %s", spec->name,
@@ -175,11 +210,36 @@ take_option(struct options *o, char *const *words, struct error *err)
 
 	if (spec == NULL)
 		return -1;
+	if (is_for_bench(spec))
+		o->bench_option = spec->name;
 	if (spec->type == OPTION_FLAG && value != NULL)
 		return error_set(err, "--%s takes no value", spec->name);
 	if (next && ((value = words[1]) == NULL || text_is(value, "--")))
 		return error_set(err, "%s needs a value: %s", words[0], spec->argument);
 	return set_option(o, spec, value, err) == -1 ? -1 : next;
+}
+
+static int
+check_bench(const struct options *o, struct error *err)
+{
+	const struct bench *b = &o->bench;
+	const struct target *t = &o->target;
+	bool named = t->files.n > 0 || b->category != NULL;
+
+	if (t->command != NULL || t->pids.n > 0 || t->sample != NULL || t->standby)
+		return error_set(err, "bench takes no command, pid, --sample or --standby");
+	if (named + b->all + (b->from != NULL) > 1)
+		return error_set(err, "bench takes one of: ops and --category, --all, or --from");
+	if (!named && !b->all && b->from == NULL && !b->list)
+		return error_set(err,
+		    "bench needs an op, --category, --all or --from; try: optop bench torch.mm");
+	if (b->inputs != NULL && t->files.n == 0)
+		return error_set(err,
+		    "--inputs is for the ops that you name: optop bench torch.add --inputs LIST");
+	if (b->from != NULL && (o->baseline != NULL || b->backward))
+		return error_set(err,
+		    "--from times each op as the job called it, so it takes no --baseline or --backward");
+	return 0;
 }
 
 static int
@@ -189,6 +249,10 @@ check(const struct options *o, struct error *err)
 	int kinds = (t->files.n > 0) + (t->pids.n > 0) + (t->command != NULL);
 	bool starts = t->command != NULL || o->command == COMMAND_DEMO;
 
+	if (o->command == COMMAND_BENCH)
+		return check_bench(o, err);
+	if (o->bench_option != NULL)
+		return error_set(err, "--%s is an option of `optop bench`", o->bench_option);
 	if (t->command != NULL && t->command[0] == NULL)
 		return error_set(err, "no command after --; try: optop -- python train.py");
 	if (o->command == COMMAND_EXEC && (t->command == NULL || kinds > 1))

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "collectors/collector.h"
+#include "collectors/bench/bench.h"
 #include "core/query.h"
 
 enum command {
@@ -13,15 +13,18 @@ enum command {
 	COMMAND_REPORT,
 	COMMAND_EXEC,
 	COMMAND_LIST,
-	COMMAND_DIFF
+	COMMAND_DIFF,
+	COMMAND_BENCH
 };
-enum table_kind { TABLE_OPS, TABLE_RUNS, TABLE_HISTORY, TABLE_CALLS };
+enum table_kind { TABLE_OPS, TABLE_RUNS, TABLE_HISTORY, TABLE_CALLS, TABLE_BENCH };
 
 #define UNSET (-1)
 
 struct options {
 	enum command command;
 	struct target target;
+	struct bench bench;
+	const char *bench_option;	  /* One of those that were given, or NULL. */
 	int format, table, window, group; /* Indexes among their choices, or UNSET. */
 	const char *output, *sort, *label, *filter, *baseline, *theme;
 	long top;		       /* 0 for all. */
@@ -56,7 +59,7 @@ extern const char *const command_names[];	/* From COMMAND_DEMO on, then NULL. */
 
 int options_parse(struct options *o, char *argv[], struct error *err);
 void options_free(struct options *o);
-void options_help(FILE *file);
+void options_help(FILE *file, bool bench);
 void options_complete(const char *previous, const char *typed);
 
 /* The index of a name among NULL-terminated choices.  The error lists them. */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/calls.h"
+#include "core/cases.h"
 #include "core/export.h"
 #include "core/snapshot.h"
 #include "tui/output.h"
@@ -26,6 +27,7 @@ struct contents {
 	struct labels labels;
 	struct history history;
 	struct calls calls;
+	struct cases cases;
 	struct grid grid;
 };
 
@@ -35,6 +37,7 @@ grid_of(const struct contents *c, enum table_kind kind)
 	return kind == TABLE_OPS  ? grid_of_ops(&c->table) :
 	    kind == TABLE_RUNS	  ? grid_of_labels(&c->labels) :
 	    kind == TABLE_HISTORY ? grid_of_history(&c->history) :
+	    kind == TABLE_BENCH	  ? grid_of_cases(&c->cases) :
 				    grid_of_calls(&c->calls);
 }
 
@@ -57,13 +60,16 @@ report_init(struct report *r, const struct options *o, struct error *err)
 
 	*r = (struct report){ .format = o->format != UNSET ? (enum format)o->format :
 							     guess_format(o->output),
-		.table = o->table != UNSET ? (enum table_kind)o->table : TABLE_OPS,
+		.table = o->table != UNSET	? (enum table_kind)o->table :
+		    o->command == COMMAND_BENCH ? TABLE_BENCH :
+						  TABLE_OPS,
 		.query = { o->window != UNSET ? (enum window)o->window : WINDOW_ALL,
 		    o->group != UNSET ? (enum group)o->group : GROUP_OP, o->label,
 		    .filter = o->filter },
 		.sort = o->sort,
 		.top = (size_t)o->top,
 		.ascii = o->ascii,
+		.any_table = o->table == UNSET && o->group == UNSET && o->sort == NULL,
 		.repeated = o->every > 0 };
 	none.grid = grid_of(&none, r->table);
 	if (r->sort != NULL && grid_find(&none.grid, r->sort, err) == NULL)
@@ -94,6 +100,8 @@ build(struct contents *c, const struct report *r)
 		history_build(&c->history, r->profile, &q, HISTORY_MAX);
 	if (r->table == TABLE_CALLS)
 		calls_build(&c->calls, r->profile, &q, !r->repeated, SIZE_MAX);
+	if (r->table == TABLE_BENCH)
+		cases_build(&c->cases, r->profile, &q, r->baseline);
 	c->grid = grid_of(c, r->table);
 	if (r->sort != NULL)
 		grid_sort(&c->grid, grid_find(&c->grid, r->sort, &err), false);
@@ -170,6 +178,12 @@ print_notes(FILE *file, const struct report *r, const struct contents *c)
 	print_note(file, r->format, text);
 	if (r->continued)
 		return;
+	/* Its column has no room for them. */
+	EACH(one, c->cases.all)
+		if (one->failure != NULL && r->format == FORMAT_TABLE && print_width(file) < 200 &&
+		    (one == c->cases.all.at || one[-1].failure != one->failure ||
+			one[-1].name != one->name))
+			print_line(file, "%s: %s", one->name, one->failure);
 	summary_caveats(text, sizeof(text), r->profile, &c->table);
 	print_note(file, r->format, text);
 	EACH(note, r->profile->notes)
@@ -203,6 +217,7 @@ print_table(FILE *file, const struct report *r)
 	labels_free(&c.labels);
 	free(c.history.runs.at);
 	free(c.calls.list.at);
+	cases_free(&c.cases);
 }
 
 /* A running job may yet come to use the label. */
@@ -229,6 +244,8 @@ check_label(const struct report *r, struct error *err)
 int
 report_write(const struct report *r, FILE *file, struct error *err)
 {
+	struct report chosen = *r;
+
 	if (r->format == FORMAT_JSON && r->table != TABLE_CALLS) {
 		snapshot_write(file, r->profile, r->repeated);
 		return 0;
@@ -237,7 +254,9 @@ report_write(const struct report *r, FILE *file, struct error *err)
 		return -1;
 	if (exports[r->format] != NULL)
 		return exports[r->format](file, r->profile, &r->query, err);
-	print_table(file, r);
+	if (r->any_table && profile_is_bench(r->profile))
+		chosen.table = TABLE_BENCH;
+	print_table(file, &chosen);
 	return 0;
 }
 

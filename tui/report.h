@@ -27,6 +27,7 @@ struct report {
 	const char *sort;
 	size_t top; /* 0 for all rows. */
 	bool ascii;
+	bool any_table; /* A benchmark's profile gets its own. */
 	bool repeated;	/* One of several. */
 	bool continued; /* More rows for the last one's headings. */
 };

@@ -20,7 +20,12 @@ state_words(const struct app *app, enum role *role)
 		return (struct figure){ "PAUSED" };
 	if (app->session.stopped && status->child != 0)
 		return (struct figure){ "STOPPING" };
-	if (status->exit_status != -1)
+	if (status->to_do > 0)
+		append(f.text, sizeof(f.text),
+		    status->done == status->to_do ? "DONE" :
+			status->child != 0	  ? "TIMING" :
+						    "CUT SHORT");
+	else if (status->exit_status != -1)
 		append(f.text, sizeof(f.text), "EXITED %d", status->exit_status);
 	else if (status->progress >= 0)
 		append(f.text, sizeof(f.text), "LOADING %.0f%%", 100 * status->progress);
@@ -40,7 +45,8 @@ state_words(const struct app *app, enum role *role)
 static void
 draw_tabs(const struct app *app, struct pen pen)
 {
-	enum view_id current = app->view == VIEW_DETAIL ? VIEW_OPS : app->view;
+	enum view_id current =
+	    app->view == VIEW_DETAIL || app->view == VIEW_CASES ? VIEW_OPS : app->view;
 	enum role role;
 	struct figure state = state_words(app, &role);
 	int right = pen.canvas->width - (int)strlen(state.text) - 1, width;

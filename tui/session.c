@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <signal.h>
 
+#include "collectors/bench/bench.h"
+#include "core/cases.h"
 #include "core/window.h"
 #include "tui/session.h"
 #include "tui/signals.h"
@@ -12,10 +14,12 @@
 int
 session_open(struct session *s, const struct target *target, struct error *err)
 {
-	s->collector = target->files.n > 0 ? &files_collector : &live_collector;
+	s->collector = target->bench != NULL ? &bench_collector :
+	    target->files.n > 0		     ? &files_collector :
+					       &live_collector;
 	s->status = (struct status){ .progress = -1, .exit_status = -1 };
 	/* Signals are caught afterwards, so that a command inherits them as we did. */
-	if (target->command != NULL)
+	if (target->command != NULL || target->bench != NULL)
 		signal(SIGCHLD, SIG_DFL);
 	s->self = s->collector->open(target, &s->profile, &s->status, err);
 	signals_catch();
@@ -67,6 +71,24 @@ int
 session_exit_status(const struct session *s)
 {
 	return s->stopped || s->self == NULL ? 0 : MAX(s->status.exit_status, 0);
+}
+
+int
+session_verdict(const struct session *s, struct error *err)
+{
+	const struct key *failed = NULL;
+
+	if (s->collector != &bench_collector || s->status.to_do == 0)
+		return session_exit_status(s);
+	EACH(source, s->profile.sources)
+		EACH(v, (*source)->variants) {
+			if (!text_is(v->key.device, UNTIMED_DEVICE))
+				return session_exit_status(s);
+			failed = failed != NULL ? failed : &v->key;
+		}
+	return failed != NULL ?
+	    error_set(err, "nothing was timed: %s: %s", failed->name, failed->node) :
+	    session_exit_status(s);
 }
 
 void

@@ -28,6 +28,9 @@ void session_stop(struct session *s);
 
 /* What optop exits with: the command's own status, unless we stopped it. */
 int session_exit_status(const struct session *s);
+
+/* The same once all is over; but a benchmark in which every op failed is an error. */
+int session_verdict(const struct session *s, struct error *err);
 void session_close(struct session *s);
 
 /* Reads a whole file into an empty profile. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/cases.h"
 #include "core/units.h"
 #include "tui/summary.h"
 
@@ -297,7 +298,7 @@ summary_sources(char *text, size_t size, const struct profile *p, uint64_t proce
 		if ((process == 0 || process == source_id(*s)) && n++ == 0)
 			first = *s;
 	snprintf(text, size, "%s", first != NULL ? first->name : "");
-	if (n > 1)
+	if (n > 1 && !profile_is_bench(p))
 		append(text, size, " +%zu", n - 1);
 	return text;
 }

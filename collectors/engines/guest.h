@@ -22,30 +22,48 @@
  * share it with no lock: an entry that two of them tore fails its check, and is a miss.
  */
 struct memo {
-	struct {
-		_Atomic uint64_t check, value;
-	} entries[1 << 15];
+	struct memo_line {
+		_Alignas(64) struct memo_entry {
+			_Atomic uint64_t check, value;
+		} entries[4];
+	} lines[1 << 13];
 };
 
 static inline bool
 memo_get(struct memo *memo, uint64_t hash, uint64_t *value)
 {
-	size_t i = hash % COUNT(memo->entries);
+	struct memo_line *line = &memo->lines[hash % COUNT(memo->lines)];
 
-	*value = atomic_load_explicit(&memo->entries[i].value, memory_order_relaxed);
-	return (atomic_load_explicit(&memo->entries[i].check, memory_order_relaxed) ^ *value) ==
-	    hash;
+	for (struct memo_entry *e = line->entries; e < line->entries + COUNT(line->entries); e++) {
+		*value = atomic_load_explicit(&e->value, memory_order_relaxed);
+		if ((atomic_load_explicit(&e->check, memory_order_relaxed) ^ *value) == hash)
+			return true;
+	}
+	return false;
 }
 
+/* Takes a vacant entry of its line, or else any. */
 static inline uint64_t
 memo_set(struct memo *memo, uint64_t hash, uint64_t value)
 {
-	size_t i = hash % COUNT(memo->entries);
+	struct memo_line *line = &memo->lines[hash % COUNT(memo->lines)];
+	struct memo_entry *e = &line->entries[hash >> 62];
 
-	atomic_store_explicit(&memo->entries[i].value, value, memory_order_relaxed);
-	atomic_store_explicit(&memo->entries[i].check, hash ^ value, memory_order_relaxed);
+	for (size_t i = COUNT(line->entries); i-- > 0;)
+		if (atomic_load_explicit(&line->entries[i].check, memory_order_relaxed) == 0)
+			e = &line->entries[i];
+	atomic_store_explicit(&e->value, value, memory_order_relaxed);
+	atomic_store_explicit(&e->check, hash ^ value, memory_order_relaxed);
 	return value;
 }
+
+/* Finding a thread-local is a call in a library that was loaded late, and compilers repeat it. */
+#define ONCE_FOUND(variable)                               \
+	({                                                 \
+		__typeof__(variable) *found = &(variable); \
+		__asm__("" : "+r"(found));                 \
+		found;                                     \
+	})
 
 static inline bool
 starts(const char *text, const char *prefix)

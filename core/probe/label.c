@@ -4,8 +4,9 @@
 #include "core/hash.h"
 #include "core/probe/probe.h"
 
-/* Automatic sampling aims at 1%, to stay under 2% although it only estimates the cost. */
-#define AUTO_BUDGET 100
+/* Automatic sampling aims at 0.5%: the cost is only estimated, and skipped runs have one too. */
+#define AUTO_BUDGET 200
+#define AUTO_STEP 1.03
 #define AUTO_MEMORY \
 	8 /* Runs in a running mean.  One in so many is skipped anyway, to compare with. */
 
@@ -130,8 +131,10 @@ label_finish(const struct seg_run *run, uint64_t spans)
 			label->due = index + 1 + runs_to_skip(label, (double)ns, spans) +
 			    (index % AUTO_MEMORY == 1);
 	} else {
-		label->skipped_ns +=
-		    ((double)ns - label->skipped_ns) / (label->skipped_ns > 0 ? AUTO_MEMORY : 1);
+		/* Stepping towards each run settles on their median, which pauses do not move. */
+		label->skipped_ns = label->skipped_ns == 0 ? (double)ns :
+							     label->skipped_ns *
+			((double)ns > label->skipped_ns ? AUTO_STEP : 1 / AUTO_STEP);
 	}
 	shared->history[count % SEG_HISTORY] = *run;
 	counts_publish(&shared->counts);

@@ -95,10 +95,9 @@ struct thread {
 struct label {
 	struct seg_label *shared;
 	struct seg_iterations *iterations;
-	double skipped_ns,
-	    excess_ns;	    /* Running means: a skipped run, and what recording adds to it. */
-	uint64_t hash, due; /* The index of the next run to record. */
-	unsigned successor; /* The label that came next last time. */
+	double skipped_ns, excess_ns; /* A usual skipped run, and what recording adds to it. */
+	uint64_t hash, due;	      /* The index of the next run to record. */
+	unsigned successor;	      /* The label that came next last time. */
 	_Atomic uint64_t kept[SEG_KEPT];
 };
 

@@ -263,6 +263,14 @@ end_in_general(optop_id id, bool overlapped)
 	thread_leave(t);
 }
 
+static HOT void
+prefetch_slot(const struct thread *t, uint32_t offset)
+{
+	__builtin_prefetch(t->segment + offset);
+	__builtin_prefetch(t->segment + offset + SEG_ALIGN);
+	__builtin_prefetch(t->segment + offset + t->cell);
+}
+
 void
 optop_begin(optop_id id)
 {
@@ -305,9 +313,7 @@ optop_end(optop_id id)
 	t->top = f - 1;
 	counts = &((struct seg_slot *)(void *)(t->segment + slot))->counts;
 	/* Reading the clock takes long enough to fetch these meanwhile. */
-	__builtin_prefetch(counts);
-	__builtin_prefetch(&counts->sums[1].squares_high);
-	__builtin_prefetch(t->segment + slot + t->cell);
+	prefetch_slot(t, slot);
 	span = close_frame(f, clock_tsc());
 	if (unlikely(write_span(t, slot, span))) {
 		carry_and_finish(t, counts, span.duration_ns);
@@ -316,6 +322,18 @@ optop_end(optop_id id)
 	counts_publish(counts);
 	atomic_signal_fence(memory_order_seq_cst);
 	t->detour = 0;
+}
+
+void
+optop_begin_cold(optop_id id)
+{
+	const struct thread *t = thread_self;
+
+	if (likely(t != NULL && t->slots != NULL)) {
+		prefetch_slot(t, t->slots[ID_INDEX(id)]);
+		__builtin_prefetch(t->ring_next + 2);
+	}
+	optop_begin(id);
 }
 
 void
@@ -345,22 +363,28 @@ optop_cancel(optop_id id)
 	thread_leave(t);
 }
 
-void
-optop_record_at(optop_id id, uint64_t start_ns, uint64_t duration_ns, uint64_t self_ns, bool inside)
+static void
+record(const struct span *span, bool inside)
 {
 	struct thread *t;
 
-	if (id == 0)
+	if (span->id == 0)
 		return;
 	if ((t = thread_enter(true)) == NULL) {
 		segment_lose(SEG_LOST_SPANS, 1);
 		return;
 	}
 	if (make_room(t) && recording(t)) {
-		charge_parent(t->top, id, inside ? self_ns : 0);
-		span_commit(t, &(struct span){ start_ns, duration_ns, self_ns, 0, id });
+		charge_parent(t->top, span->id, inside ? span->self_ns : 0);
+		span_commit(t, span);
 	}
 	thread_leave(t);
+}
+
+void
+optop_record_at(optop_id id, uint64_t start_ns, uint64_t duration_ns, uint64_t self_ns, bool inside)
+{
+	record(&(struct span){ start_ns, duration_ns, self_ns, 0, id }, inside);
 }
 
 void
@@ -368,6 +392,18 @@ optop_record(optop_id id, uint64_t duration_ns)
 {
 	if (id != 0)
 		optop_record_at(id, less(clock_now(), duration_ns), duration_ns, duration_ns, true);
+}
+
+void
+optop_record_call(optop_id id, uint64_t duration_ns, uint64_t alloc_bytes)
+{
+	bool known = alloc_bytes != UINT64_MAX;
+
+	record(&(struct span){ less(clock_now(), duration_ns), duration_ns, duration_ns,
+		   known ? alloc_bytes : 0, id },
+	    true);
+	if (known)
+		optop_alloc(0);
 }
 
 void

@@ -1,6 +1,7 @@
 """how much slower real engines run, beside torch.profiler"""
 
 import os
+import random
 import statistics
 import subprocess
 import time
@@ -11,8 +12,14 @@ from measure import show
 
 WORKLOADS = Path(__file__).with_name("workloads.py")
 MODELS = ROOT / "tests/engines/jobs/models.py"
-PROCESSES = 5  # Each lays its memory out differently, which is worth a percent or two.
-TURN_SECONDS, GROUP_TURNS, GROUPS = 0.02, 25, 3
+PROCESSES, FORKS = 4, 4  # Each has its own memory, which is worth a percent or two.
+TURN_SECONDS, TURNS = 0.02, 40
+# Otherwise each process has its own luck with hash collisions, and with giving memory back.
+STEADY = {
+    "PYTHONHASHSEED": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+}
 
 
 class Worker:
@@ -23,6 +30,7 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             text=True,
+            env={**os.environ, **STEADY},
         )
         os.sched_setaffinity(self.process.pid, {max(os.sched_getaffinity(0))})
 
@@ -33,7 +41,7 @@ class Worker:
 
 
 def start(python, mode):
-    if mode in ("bare", "profiler"):
+    if not mode.startswith("optop"):
         return Worker(python, args=[mode])
     return Worker(python, OPTOP, "exec", *mode.split()[1:], "--")
 
@@ -43,43 +51,49 @@ def slowdowns(python, names, modes):
     ratios = {(name, mode): [] for name in names for mode in modes}
     for _ in range(PROCESSES):
         workers = {mode: start(python, mode) for mode in ["bare", *modes]}
-        for name in names:
+        for name in names * FORKS:
+            for worker in workers.values():
+                worker.ask("fork")
             warm = [worker.ask(name, 20)[0] / 20 for worker in workers.values() for _ in range(2)]
             count = max(1, round(TURN_SECONDS / min(warm)))
-            for _ in range(GROUPS):
-                seconds = dict.fromkeys(workers, 0)
-                for _ in range(GROUP_TURNS):
-                    for mode, worker in workers.items():
-                        seconds[mode] += worker.ask(name, count)[0]
-                for mode in modes:
-                    ratios[name, mode].append(seconds[mode] / seconds["bare"])
+            seconds = dict.fromkeys(workers, 0)
+            for _ in range(TURNS):
+                for mode in random.sample(list(workers), len(workers)):
+                    seconds[mode] += workers[mode].ask(name, count)[0]
+            for mode in modes:
+                ratios[name, mode].append(seconds[mode] / seconds["bare"])
         for worker in workers.values():
             worker.process.communicate()
     return ratios
 
 
 def compare(python, names, peer):
-    modes = ["optop", "optop --sample auto", "optop --standby", *["profiler"] * peer]
+    modes = ["optop", "optop --sample auto", "optop --standby", "bare again", *["profiler"] * peer]
     ratios = slowdowns(python, names, modes)
     for name in names:
         median = {mode: statistics.median(ratios[name, mode]) for mode in modes}
-        for mode, most in zip(modes, (median.get("profiler"), 1.02, 1.01)):
+        for mode, most in zip(modes, (median.get("profiler"), 1.02, 1.01, None)):
             low, _, high = statistics.quantiles(ratios[name, mode])
             detail = f"quartiles {low:.3f} to {high:.3f}"
-            show(f"{name}: {mode} / bare", median[mode], detail, at_most=most and round(most, 3))
+            show(
+                f"{name}: {mode} / bare",
+                median[mode],
+                detail,
+                at_most=None if name == "tiny-modules" else most and round(most, 3),
+            )
 
 
 def time_to_table():
     """From the end of a million events until their table is printed."""
     ours, theirs = start(PYTHON, "optop"), start(PYTHON, "profiler")
-    ours.ask("tiny", 10)
+    ours.ask("tiny-ops", 10)
     runs = round(1e6 / (sum(profile("-p", ours.process.pid).calls.values()) / 10))
-    before = ours.ask("tiny", 1)[1], theirs.ask("tiny", 1, "table")[1]
-    grown = ours.ask("tiny", runs)[1] - before[0]
+    before = ours.ask("tiny-ops", 1)[1], theirs.ask("tiny-ops", 1, "table")[1]
+    grown = ours.ask("tiny-ops", runs)[1] - before[0]
     began = time.perf_counter()
     viewer = run("/usr/bin/time", "-f%M", OPTOP, "report", "-p", ours.process.pid)
     our_seconds, our_kib = time.perf_counter() - began, grown + int(viewer.stderr)
-    running, most = theirs.ask("tiny", runs, "table")
+    running, most = theirs.ask("tiny-ops", runs, "table")
     their_seconds, their_kib = time.perf_counter() - began - our_seconds - running, most - before[1]
     show(
         "torch.profiler's time to a table / ours",
@@ -116,7 +130,7 @@ def time_to_start():
 def main():
     run(PYTHON, MODELS, "long_chain", "model.onnx")
     run(PYTHON, MODELS, "wide_llama", "model.gguf")
-    compare(PYTHON, ["tiny", "cnn", "training"], peer=True)
+    compare(PYTHON, ["tiny-ops", "cnn", "training", "tiny-modules"], peer=True)
     compare(PYTHON, ["ort"], peer=False)
     compare(CACHE / "llama-python/bin/python", ["llama"], peer=False)
     time_to_table()

@@ -15,13 +15,8 @@ missed = []
 
 
 def show(what, value, detail="", at_most=None, at_least=None):
-    target = (
-        f"<= {at_most:g}"
-        if at_most is not None
-        else f">= {at_least:g}"
-        if at_least is not None
-        else ""
-    )
+    bounds = ((">=", at_least), ("<=", at_most))
+    target = " ".join(f"{sign} {bound:g}" for sign, bound in bounds if bound is not None)
     miss = (at_most is not None and value > at_most) or (at_least is not None and value < at_least)
     missed.extend([what] * miss)
     print(f"  {what:<50} {value:9.4g} {target:<8} {'MISSED' * miss:<6} {detail}", flush=True)

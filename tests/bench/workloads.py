@@ -1,10 +1,13 @@
 """Obeys lines of "WORKLOAD RUNS", and prints how long those runs took.
 
+After a line of "fork", a new child does, with the engine already imported.
 With the argument "profiler", they run under torch.profiler.
 """
 
 import contextlib
 import functools
+import importlib.util
+import os
 import resource
 import sys
 import time
@@ -16,16 +19,25 @@ def torch_model(name):
 
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    if name == "tiny":
+
+    class Arithmetic(nn.Linear):
+        def forward(self, x):
+            for _ in range(300):
+                x = torch.relu(torch.addmm(self.bias, x, self.weight) * x + x)
+            return x
+
+    if name == "tiny-ops":
+        return Arithmetic(8, 8), torch.zeros(2, 8)
+    if name == "tiny-modules":
         layers = [layer for _ in range(50) for layer in (nn.Linear(8, 8), nn.ReLU())]
         return nn.Sequential(*layers), torch.ones(2, 8)
     if name == "cnn":
         layers = [
             layer
-            for _ in range(6)
-            for layer in (nn.Conv2d(16, 16, 3), nn.BatchNorm2d(16), nn.ReLU())
+            for _ in range(8)
+            for layer in (nn.Conv2d(32, 32, 3), nn.BatchNorm2d(32), nn.ReLU())
         ]
-        return nn.Sequential(*layers), torch.ones(4, 16, 32, 32)
+        return nn.Sequential(*layers), torch.ones(4, 32, 32, 32)
     layer = nn.TransformerEncoderLayer(64, 4, 128, batch_first=True)
     return nn.TransformerEncoder(layer, 2), torch.ones(8, 16, 64)
 
@@ -64,8 +76,24 @@ def profiler():
     return torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU])
 
 
+def fork_anew(is_child):
+    """Returns in a new child.  The parent waits, and the last child makes way."""
+    if is_child:
+        os._exit(1)
+    importlib.import_module("torch" if importlib.util.find_spec("torch") else "llama_cpp")
+    while pid := os.fork():
+        if os.waitpid(pid, 0)[1] != 1 << 8:
+            os._exit(0)
+
+
 if __name__ == "__main__":
+    is_child = False
     for line in sys.stdin:
+        if line == "fork\n":
+            fork_anew(is_child)
+            is_child = True
+            print(flush=True)
+            continue
         name, count, *table = line.split()
         run = workload(name)
         with profiler() as events:

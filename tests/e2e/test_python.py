@@ -4,17 +4,12 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import BUILD, SANITIZED, profile, run
+from harness import BUILD, profile, run
 
 PYTHON = "/usr/bin/python3"
 
 
-@pytest.fixture(autouse=True)
-def sanitizer_runtime(monkeypatch):
-    if SANITIZED:
-        monkeypatch.setenv("LD_PRELOAD", run("cc", "-print-file-name=libasan.so").stdout.strip())
-        monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
-
+pytestmark = pytest.mark.usefixtures("sanitizer_runtime")
 
 PROGRAM = """
 import asyncio, optop

@@ -226,8 +226,9 @@ def test_mistakes_name_the_cause_and_the_choices(args, words):
     assert words in refusal("report", *args)
 
 
-def test_help_fits_a_screen_and_the_manual_has_every_option():
-    lines = optop("--help").stdout.splitlines()
+@pytest.mark.parametrize("command", ["report", "bench"])
+def test_help_fits_a_screen_and_the_manual_has_every_option(command):
+    lines = optop(command, "--help").stdout.splitlines()
     assert len(lines) <= 23 and max(map(len, lines)) < 80
     manual = (ROOT / "man/optop.1").read_text()
     for name in re.findall(r"--([a-z-]+)", "\n".join(lines)):

@@ -94,13 +94,29 @@ kind_of(const char *name)
 	return KIND_PLAIN;
 }
 
+/* Quicker than hash_bytes() on short texts, and as good once it has been through hash_mix(). */
+static uint64_t
+hash_name(uint64_t hash, const char *name)
+{
+	size_t size = strlen(name);
+	uint64_t word;
+
+	if (size < sizeof(word))
+		return hash_bytes(hash, name, size);
+	for (size_t at = 0; at < size; at += sizeof(word)) {
+		memcpy(&word, name + (at + sizeof(word) <= size ? at : size - sizeof(word)),
+		    sizeof(word));
+		hash = (hash ^ hash >> 32 ^ word) * UINT64_C(0x9e3779b97f4a7c15) + size;
+	}
+	return hash;
+}
+
 /* Names are hashed by content, since some are temporaries.  Only ops have shapes. */
 static optop_id
 id_of(const char *name, const struct frame *f, enum scope scope)
 {
 	bool shapes = scope == SCOPE_OP && f->function != NULL;
-	uint64_t hash = hash_bytes(shapes ? abi_hash_shapes(f->function) : 0, name, strlen(name)),
-		 id;
+	uint64_t hash = hash_name(shapes ? abi_hash_shapes(f->function) : 0, name), id;
 	char inputs[512];
 
 	hash = hash_mix(hash, f->node << 8 | (unsigned)f->phase << 4 | scope);
@@ -217,7 +233,7 @@ phase_of(const struct frame *f, enum scope scope)
 void
 spans_begin(const void *function, enum scope scope)
 {
-	struct thread *t = &self;
+	struct thread *t = ONCE_FOUND(self);
 	const char *name = abi_name(function);
 	struct frame *f = push(t, function);
 	bool outside;
@@ -240,7 +256,7 @@ spans_begin(const void *function, enum scope scope)
 	if (scope == SCOPE_RANGE && f->kind != KIND_STEP)
 		share_range(f);
 	t->busy += f->counted = scope != SCOPE_RANGE;
-	optop_begin(f->id);
+	optop_begin_cold(f->id);
 }
 
 static void
@@ -257,7 +273,7 @@ end_elsewhere(const void *function)
 void
 spans_end(const void *function)
 {
-	struct thread *t = &self;
+	struct thread *t = ONCE_FOUND(self);
 	struct frame *f = top_of(t), ended;
 
 	while (f > t->frames && f->function != function)
@@ -309,28 +325,25 @@ enter(struct thread *t, unsigned node, bool closure)
 	t->busy += f->counted = !closure;
 	if (f->phase != OPTOP_DATA)
 		f->id = id_of(OPTOP_GAPS, f, SCOPE_RANGE);
-	optop_begin(f->id);
+	optop_begin_cold(f->id);
 }
 
-/* Returns 1, having done nothing, if the call may begin a run and needs optop_torch_enter_model().
- */
-EXPORT int
-optop_torch_enter(unsigned node, int has_parameters)
+bool
+spans_enter(unsigned node, bool has_parameters)
 {
-	struct thread *t = &self;
+	struct thread *t = ONCE_FOUND(self);
 
 	if (t->busy == 0 && !is_loader && top_of(t)->phase != OPTOP_DATA) {
 		if (has_parameters)
-			return 1;
+			return false;
 		runs_op_begins();
 	}
 	enter(t, node, false);
-	return 0;
+	return true;
 }
 
-/* Returns whether the call is being recorded. */
-EXPORT int
-optop_torch_enter_model(unsigned node, const char *size, int flags)
+bool
+spans_enter_model(unsigned node, const char *size, int flags)
 {
 	runs_model_begins(node, size, flags);
 	enter(&self, node, false);
@@ -343,10 +356,10 @@ optop_torch_enter_closure(void)
 	enter(&self, 0, true);
 }
 
-EXPORT void
+void
 optop_torch_leave(void)
 {
-	struct thread *t = &self;
+	struct thread *t = ONCE_FOUND(self);
 	struct frame *f = top_of(t), ended;
 
 	if (t->excess > 0) {

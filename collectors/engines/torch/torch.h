@@ -25,6 +25,12 @@ void spans_begin(const void *function, enum scope scope);
 void spans_end(const void *function);
 void spans_prepare(void);
 
+/* Around a module's call.  The first fails if the call may begin a run, and then needs the second.
+ */
+bool spans_enter(unsigned node, bool has_parameters);
+bool spans_enter_model(unsigned node, const char *size, int flags); /* Whether it is recorded. */
+EXPORT void optop_torch_leave(void);
+
 /* runs.c: told of what happens outside any op or module. */
 void runs_prepare(void);
 void runs_op_begins(void);

@@ -14,12 +14,12 @@ from . import _imports, _native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Callable, Literal, TypeVar
+    from typing import Any, Callable, Literal, Mapping, Sequence, TypeVar
 
     Function = TypeVar("Function", bound=Callable[..., Any])
     Phase = Literal["forward", "backward", "optimizer", "data", "handler"]
 
-__all__ = ["run", "span", "start"]
+__all__ = ["bench", "run", "span", "start"]
 
 
 class _Block:
@@ -98,3 +98,26 @@ def start() -> None:
     """Turns recording on in this interpreter, so that `optop` in a terminal finds it."""
     _native.start()
     _imports.watch()
+
+
+def bench(
+    op: str | Callable[..., Any],
+    inputs: Sequence[Mapping[str, Any]] | str | None = None,
+    *,
+    backward: bool = False,
+    warmup: int = 25,
+    runs: int = 100,
+    profiler: Literal["native", "cpp", "python", "wall"] = "native",
+    batch: int = 1,
+    dtype: str = "float32",
+    device: str = "cpu",
+    threads: int | None = None,
+) -> list[dict[str, list[dict[str, Any]]]]:
+    """Times a function on each set of inputs, as `optop bench` does, but in this process.
+
+    Returns OpPerf's records: [{name: [{"inputs": ..., "avg_time_forward_NAME": ms, ...}]}].
+    """
+    from . import _bench
+
+    settings = _bench.Settings(profiler, backward, warmup, runs, batch, dtype, device, threads)
+    return _bench.bench(op, inputs, settings)

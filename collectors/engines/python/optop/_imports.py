@@ -89,3 +89,7 @@ def watch() -> None:
         sys.meta_path.insert(0, _finder)
     for name in [name for name in _waiting if name in sys.modules]:
         _install(name, sys.modules[name])
+
+
+def stop() -> None:
+    _waiting.clear()

@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 import weakref
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable
 
 from . import _native
 
@@ -22,19 +22,20 @@ GRADIENTS, TRAINING = 1, 2
 
 torch: Any
 native: ctypes.CDLL
-
-
-class Known(NamedTuple):
-    node: int
-    has_parameters: bool
-    reference: Any  # Drops the entry when its module goes, since an id can be used again.
+compiling: Callable[[], bool]
+original_call: Any
+forwards: bool  # The original only forwards the call, so taking its place need add no frame.
+enter: Callable[[int], int]
+enter_model: Callable[[int, bytes, int], int]
+leave: Callable[[], int]
 
 
 class Thread(threading.local):
     quiet = False  # Inside a model call that is not recorded.
 
 
-modules: dict[int, Known] = {}
+modules: dict[int, int] = {}  # A module's node, doubled, plus one if it has parameters.
+references: dict[int, Any] = {}  # Each drops its module from both, since an id can be used again.
 nodes: dict[str, int] = {}
 roots: dict[str, weakref.ref[Any]] = {}
 optimizers: dict[int, bytes] = {}
@@ -48,13 +49,14 @@ def prepare() -> None:
 
 
 def install(module: Any) -> None:
-    global torch, native
+    global torch, native, compiling
     torch, native = module, _native.adapter("torch")
     version = str(getattr(torch, "__version__", "?"))
     if not version.startswith("2."):
         raise RuntimeError(f"version {version} is not one that optop knows; it needs 2.x")
     cost_ns = hook_ops(version)
     native.optop_engine(_native.encode(f"PyTorch {version.split('+')[0]}"), cost_ns)
+    compiling = compiling_test()
     hook_modules()
     hook_optimizers()
     hook_loaders()
@@ -113,7 +115,12 @@ def name_root(root: Any) -> str:
     return name
 
 
-def learn(module: Any) -> Known:
+def forget(key: int, _: object) -> None:
+    modules.pop(key, None)
+    references.pop(key, None)
+
+
+def learn(module: Any) -> int:
     """Names a module that has not been seen before, and all those around it."""
     try:
         # A method such as forward() or generate() may be calling the parts of its own module.
@@ -132,19 +139,15 @@ def learn(module: Any) -> Known:
         path = path.replace("._orig_mod", "")
         if path not in nodes:
             nodes[path] = native.optop_torch_node(_native.encode(path))
-        forget = functools.partial(modules.pop, id(part))
-        modules[id(part)] = Known(nodes[path], parameters, weakref.ref(part, forget))
-    return modules.get(id(module)) or Known(0, False, None)
+        modules[id(part)] = 2 * nodes[path] + parameters
+        references[id(part)] = weakref.ref(part, functools.partial(forget, id(part)))
+    return modules.get(id(module), 0)
 
 
 def first_shape(value: Any, depth: int = 0) -> tuple[int, ...] | None:
-    if isinstance(value, torch.Tensor):
-        plain = (
-            type(value) is torch.Tensor
-            and not value.is_nested
-            and not torch._C._get_tracing_state()
-        )
-        return tuple(value.shape) if plain and value.dim() > 0 else None
+    if type(value) is torch.Tensor:
+        plain = not value.is_nested and not torch._C._get_tracing_state()
+        return (value.shape or None) if plain else None
     if isinstance(value, dict):
         value = [value.get("input_ids"), *value.values()]
     if isinstance(value, (list, tuple)) and depth < 4:
@@ -164,16 +167,17 @@ def describe(model: str, shape: tuple[int, ...] | None) -> bytes:
     return text.value if model == first_model[0] else text.value + _native.encode(f" {model}")
 
 
-def enter_model(module: Any, node: int, inputs: Any) -> bool:
+def begin_model(module: Any, code: int, args: Any, kwargs: Any) -> bool:
     """Returns whether the call is recorded."""
-    flags = GRADIENTS * torch.is_grad_enabled() | TRAINING * bool(
-        getattr(module, "training", False)
-    )
     try:
-        size = describe(type(module).__name__, first_shape(inputs))
+        shape = args and first_shape(args[0]) or first_shape((args, kwargs))
+        size, training = describe(type(module).__name__, shape), bool(module.training)
     except Exception:
-        size = b""
-    return bool(native.optop_torch_enter_model(node, size, flags))
+        size, training = b"", False
+    if enter_model(code, size, GRADIENTS * torch.is_grad_enabled() | TRAINING * training):
+        return True
+    thread.quiet = True
+    return False
 
 
 def compiling_test() -> Callable[[], bool]:
@@ -195,31 +199,44 @@ def keep_from_compiler(*functions: Any) -> None:
             frames.skip_code(function.__code__)
 
 
-def hook_modules() -> None:
-    original = torch.nn.Module.__call__
-    compiling = compiling_test()
-    enter, leave = native.optop_torch_enter, native.optop_torch_leave
-    # Where the original only forwards the call, taking its place adds no frame.
-    forwards = original.__code__.co_names == ("_compiled_call_impl", "_call_impl")
-
-    @functools.wraps(original)
-    def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        direct = forwards and self._compiled_call_impl is None
-        if compiling() or thread.quiet:
-            return self._call_impl(*args, **kwargs) if direct else original(self, *args, **kwargs)
-        node, parameters, _ = modules.get(id(self)) or learn(self)
-        if enter(node, parameters):
-            thread.quiet = not enter_model(self, node, (args, kwargs))
-        try:
-            return self._call_impl(*args, **kwargs) if direct else original(self, *args, **kwargs)
-        finally:
+def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Stands in for Module.__call__.  Every line here is paid for by each module's every call."""
+    if compiling() or thread.quiet:
+        if forwards and self._compiled_call_impl is None:
+            return self._call_impl(*args, **kwargs)
+        return original_call(self, *args, **kwargs)
+    code = modules.get(id(self)) or learn(self)
+    quiet = not enter(code) and not begin_model(self, code, args, kwargs)
+    try:
+        if forwards and self._compiled_call_impl is None:
+            return self._call_impl(*args, **kwargs)
+        return original_call(self, *args, **kwargs)
+    finally:
+        if quiet:
             thread.quiet = False
-            leave()
+        leave()
 
-    keep_from_compiler(
-        call, learn, name_root, has_parameters, first_shape, describe.__wrapped__, enter_model
+
+def hook_modules() -> None:
+    global original_call, forwards, enter, enter_model, leave
+    original_call = torch.nn.Module.__call__
+    forwards = original_call.__code__.co_names == ("_compiled_call_impl", "_call_impl")
+    native.optop_torch_builtin.restype = ctypes.c_void_p
+    enter, enter_model, leave = (
+        ctypes.cast(native.optop_torch_builtin(name), ctypes.py_object).value
+        for name in (b"enter", b"enter_model", b"leave")
     )
-    torch.nn.Module.__call__ = call
+    keep_from_compiler(
+        call,
+        learn,
+        forget,
+        name_root,
+        has_parameters,
+        first_shape,
+        describe.__wrapped__,
+        begin_model,
+    )
+    torch.nn.Module.__call__ = functools.wraps(original_call)(call)
 
 
 def drop_optimizer(key: int) -> None:
@@ -246,7 +263,6 @@ def run_closure(closure: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
 
 def hook_optimizers() -> None:
     original = torch.optim.Optimizer.__init__
-    compiling = compiling_test()
 
     @functools.wraps(original)
     def initialise(self: Any, /, *args: Any, **kwargs: Any) -> None:

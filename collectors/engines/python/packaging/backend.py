@@ -88,8 +88,8 @@ def contents(tree: Path) -> dict[str, bytes]:
         if path.is_symlink():
             data = f"INPUT({os.readlink(path)})\n".encode()
         files[f"optop-{VERSION}.data/data/{name}"] = data
-        if path.parent == package:
-            files[f"optop/{path.name}"] = data
+        if package in path.parents:
+            files[str(path.relative_to(package.parent))] = data
     return files
 
 

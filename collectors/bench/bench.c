@@ -1,0 +1,221 @@
+/* Starts the runner, and adds what it tells beside its times: progress, and the ops that failed. */
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include <cjson/cJSON.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "collectors/bench/bench.h"
+#include "core/cases.h"
+#include "core/table.h"
+
+#define TOP_OPS 5
+#define TOP_SHAPES 3
+
+const char *const profiler_names[] = { "native", "cpp", "python", "wall", NULL };
+
+struct runner {
+	struct target target;
+	char *command[5];
+	void *live;
+	struct profile *profile;
+	struct status *status;
+	struct source *told; /* Has the rows without times. */
+	int news;
+	off_t offset;
+};
+
+/* The hottest ops, each with its hottest shapes. */
+static void
+add_recorded(cJSON *list, struct profile *job, size_t top)
+{
+	struct query q = { WINDOW_ALL, .brief = true };
+	struct table ops, shapes;
+
+	table_build(&ops, job, &q);
+	q.group = GROUP_INPUTS;
+	q.nscopes = 1;
+	for (size_t i = 0; i < MIN(top, ops.rows.n); i++) {
+		q.scopes[0] = ops.rows.at[i].scope;
+		q.device = ops.rows.at[i].device;
+		table_build(&shapes, job, &q);
+		for (size_t j = 0; j < MIN(TOP_SHAPES, shapes.rows.n); j++) {
+			const char *inputs = shapes.rows.at[j].title;
+			const char *pair[] = { ops.rows.at[i].title,
+				text_is(inputs, NO_NAME) ? "" : inputs };
+
+			cJSON_AddItemToArray(list, cJSON_CreateStringArray(pair, 2));
+		}
+		table_free(&shapes);
+	}
+	table_free(&ops);
+}
+
+static void
+add_text(cJSON *request, const char *key, const char *text)
+{
+	if (text != NULL)
+		cJSON_AddStringToObject(request, key, text);
+}
+
+static void
+add_count(cJSON *request, const char *key, long count)
+{
+	if (count > 0)
+		cJSON_AddNumberToObject(request, key, (double)count);
+}
+
+static char *
+request_of(const struct target *target, int news)
+{
+	const struct bench *b = target->bench;
+	cJSON *request = cJSON_CreateObject(), *ops = cJSON_AddArrayToObject(request, "ops");
+	char *text;
+
+	EACH(name, target->files)
+		cJSON_AddItemToArray(ops, cJSON_CreateString(*name));
+	if (b->job != NULL)
+		add_recorded(cJSON_AddArrayToObject(request, "recorded"), b->job,
+		    b->top > 0 ? (size_t)b->top : TOP_OPS);
+	add_text(request, "inputs", b->inputs);
+	add_text(request, "category", b->category);
+	add_text(request, "profiler", profiler_names[b->profiler]);
+	add_text(request, "dtype", b->dtype);
+	add_text(request, "device", b->device);
+	add_count(request, "runs", b->runs);
+	add_count(request, "batch", b->batch);
+	add_count(request, "threads", b->threads);
+	if (target->warmup != NULL)
+		cJSON_AddNumberToObject(request, "warmup", strtod(target->warmup, NULL));
+	cJSON_AddBoolToObject(request, "backward", b->backward);
+	cJSON_AddBoolToObject(request, "list", b->list);
+	cJSON_AddNumberToObject(request, "news", news);
+	text = cJSON_PrintUnformatted(request);
+	cJSON_Delete(request);
+	return text;
+}
+
+static const char *
+text_in(struct runner *r, const cJSON *news, const char *key)
+{
+	return text_of(&r->profile->texts, cJSON_GetStringValue(cJSON_GetObjectItem(news, key)));
+}
+
+static int
+take_news(struct runner *r, const cJSON *news, struct error *err)
+{
+	struct key key = { text_in(r, news, "name"), text_of(&r->profile->texts, UNTIMED_DEVICE),
+		text_in(r, news, "failure"), text_in(r, news, "category"),
+		text_in(r, news, "inputs") };
+
+	if (text_in(r, news, "error") != NULL)
+		return error_set(err, "%s", text_in(r, news, "error"));
+	if (text_in(r, news, "note") != NULL)
+		profile_note(r->profile, "%s", text_in(r, news, "note"));
+	if (cJSON_HasObjectItem(news, "of")) {
+		r->status->done = cJSON_GetObjectItem(news, "done")->valueint;
+		r->status->to_do = cJSON_GetObjectItem(news, "of")->valueint;
+		r->status->doing = text_in(r, news, "doing");
+	}
+	if (key.name != NULL) {
+		size_t index = source_variant(r->told, &key);
+
+		r->told->variants.at[index].counts.stats =
+		    stats_of_tally((struct tally){ UNKNOWN, UNKNOWN, UNKNOWN });
+	}
+	return 0;
+}
+
+static int
+read_news(struct runner *r, struct error *err)
+{
+	char text[8 * TEXT_MAX], *end;
+	ssize_t size;
+	int result = 0;
+
+	while (result == 0 && (size = pread(r->news, text, sizeof(text), r->offset)) > 0 &&
+	    ((end = memchr(text, '\n', (size_t)size)) != NULL || size == sizeof(text))) {
+		cJSON *news =
+		    end != NULL ? cJSON_ParseWithLength(text, (size_t)(end - text)) : NULL;
+
+		result = take_news(r, news, err);
+		cJSON_Delete(news);
+		r->offset += end != NULL ? end + 1 - text : size;
+	}
+	return result;
+}
+
+static int
+bench_sample(void *self, bool spans, struct error *err)
+{
+	struct runner *r = self;
+
+	if (live_collector.sample(r->live, spans, err) == -1 || read_news(r, err) == -1)
+		return -1;
+	EACH(s, r->profile->sources) {
+		(*s)->name = (*s)->command = r->told->command;
+		(*s)->span_cost_ns = UNKNOWN;
+	}
+	if (r->status->exit_status > 0 && r->status->exit_status < 128)
+		return error_set(err,
+		    "%s ended with status %d before the benchmark did; it must be Python 3.8 or later",
+		    r->command[0], r->status->exit_status);
+	return 0;
+}
+
+static int
+bench_fd(void *self)
+{
+	return live_collector.fd(((struct runner *)self)->live);
+}
+
+static int
+bench_pump(void *self, struct error *err)
+{
+	return live_collector.pump(((struct runner *)self)->live, err);
+}
+
+static void
+bench_stop(void *self, int signal)
+{
+	live_collector.stop(((struct runner *)self)->live, signal);
+}
+
+static void
+bench_close(void *self)
+{
+	struct runner *r = self;
+
+	if (r->live != NULL)
+		live_collector.close(r->live);
+	close(r->news);
+	free(r->command[3]);
+	free(r);
+}
+
+static void *
+bench_open(const struct target *target, struct profile *p, struct status *status, struct error *err)
+{
+	struct runner *r = xcalloc(1, sizeof(*r));
+	const char *python = target->bench->python != NULL ? target->bench->python : "python3";
+	int news = memfd_create("optop-bench", 0); /* The runner inherits it. */
+
+	*r = (struct runner){ { .command = r->command, .output = target->output },
+		{ (char *)python, "-m", "optop._bench", request_of(target, news) }, NULL, p, status,
+		profile_add_source(p, BENCH_ENGINE), news };
+	r->told->engine = r->told->command;
+	if (news == -1)
+		error_set(err, "memfd_create: %s", strerror(errno));
+	else if ((r->live = live_collector.open(&r->target, p, status, err)) != NULL)
+		return r;
+	else
+		error_set(err, "%s; name an interpreter with --python", err->text);
+	err->status = 0;
+	bench_close(r);
+	return NULL;
+}
+
+const struct collector bench_collector = { bench_open, bench_fd, bench_pump, bench_sample,
+	bench_stop, bench_close };

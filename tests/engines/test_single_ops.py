@@ -1,0 +1,114 @@
+"""optop bench and optop.bench() on real PyTorch and NumPy."""
+
+import csv
+import io
+import json
+
+import pytest
+from engines import JOBS, need
+from harness import BUILD, PYTHON, optop, profile, run
+
+SQUARES = '[{"args0": [256, 256], "args1": [256, 256]}]'
+SQUARE_BYTES = 256 * 256 * 4
+
+
+def bench(*args):
+    need("torch")
+    return optop(
+        "bench", "--python", PYTHON, "--warmup", 1, "--runs", 5, "--threads", 1, *args
+    ).stdout
+
+
+def rows(*args):
+    return list(csv.DictReader(io.StringIO(bench(*args, "-f", "csv"))))
+
+
+@pytest.mark.parametrize("profiler", ["native", "cpp"])
+def test_native_has_forward_backward_and_memory(profiler):
+    mm, eq = rows("torch.mm", "torch.eq", "--inputs", SQUARES, "--backward", "--profiler", profiler)
+    assert (
+        int(mm["forward_ns"]) > 0 < int(mm["backward_ns"])
+        and mm["p50_ns"] == eq["backward_ns"] == ""
+    )
+    assert (mm["runs"], int(mm["alloc_bytes"]), int(eq["alloc_bytes"])) == (
+        "5",
+        3 * SQUARE_BYTES,
+        256 * 256,
+    )
+
+
+def test_the_clock_times_keyword_positional_and_mixed_inputs_as_opperf_has_them():
+    sets = [
+        {"input": [64, 64], "dim": 1},
+        {"args0": [64, 64], "args1": 0},
+        {"args0": [8, 8], "dim": 1},
+    ]
+    records = json.loads(
+        bench("torch.cumsum", "--inputs", json.dumps(sets), "--profiler", "python", "-f", "opperf")
+    )
+    assert [record["inputs"] for record in records["torch.cumsum"]] == sets
+    for record in records["torch.cumsum"]:
+        assert 0 < record["p50_time_torch.cumsum"] <= record["p99_time_torch.cumsum"]
+
+
+def test_numpy_works_by_the_clock_alone():
+    inputs = '[{"args0": [[4, 4], [4, 4]]}]'
+    assert (
+        int(rows("numpy.concatenate", "--inputs", inputs, "--profiler", "wall")[0]["mean_ns"]) > 0
+    )
+    assert (
+        "profiler python"
+        in rows("numpy.concatenate", "torch.cat", "--inputs", inputs)[1]["failure"]
+    )
+
+
+def test_a_category_as_markdown_and_a_dtype():
+    bench("--category", "reduction", "--dtype", "float64", "-o", "reduction.md")
+    assert "| torch.sum | (1024,1024), dim=0 | reduction |" in (text := open("reduction.md").read())
+    assert "8.00 MiB" in next(line for line in text.splitlines() if "cumsum" in line)
+
+
+def test_every_op_of_the_catalogue_runs():
+    timed = rows("--all", "--backward")
+    assert [row for row in timed if row["failure"] or not int(row["forward_ns"])] == []
+    assert (
+        len(timed) == len(rows("--list")) and sum(row["backward_ns"] != "" for row in timed) > 100
+    )
+
+
+def test_a_profiles_hottest_ops_are_rebuilt_beside_their_times_in_it():
+    need("torch")
+    optop("report", "-o", "job.json", "--", PYTHON, JOBS / "pytorch.py", "train")
+    found = {row["name"]: row for row in rows("--from", "job.json", "--top", 200)}
+    addmm = found["aten::addmm"]
+    assert addmm["inputs"] == "(4), (8,288), (288,4)" and int(addmm["forward_ns"]) > 0
+    assert int(addmm["baseline_ns"]) == pytest.approx(
+        profile("job.json").ops["aten::addmm"]["mean_ns"], abs=1
+    )
+    assert "stride" in found["aten::convolution_backward"]["failure"]
+    assert "not an aten op" in found["my forward"]["failure"]
+    assert len({row["name"] for row in rows("--from", "job.json", "--top", 30)}) == 30
+
+
+def test_from_python_it_returns_opperfs_records_and_leaves_the_interpreter_alone():
+    need("torch")
+    code = f"""
+import json, torch, optop
+state, threads = torch.get_rng_state(), torch.get_num_threads()
+records = optop.bench(torch.add, inputs={SQUARES}, backward=True, warmup=10, runs=25, profiler="native", threads=1)
+records += optop.bench(lambda x: torch.rand_like(x), [{{"args0": (2, 2)}}], profiler="python")
+assert state.equal(torch.get_rng_state()) and threads == torch.get_num_threads()
+print(json.dumps(records))
+"""
+    native, wall = json.loads(
+        run(PYTHON, "-c", code, env={"PYTHONPATH": f"{BUILD}/lib/optop/python"}).stdout
+    )
+    [record] = native["add"]
+    assert set(record) == {
+        "inputs",
+        "max_storage_mem_alloc_cpu/0",
+        "avg_time_forward_add",
+        "avg_time_backward_add",
+    }
+    assert record["max_storage_mem_alloc_cpu/0"] == SQUARE_BYTES / 1000
+    assert wall["<lambda>"][0]["p90_time_<lambda>"] > 0
