@@ -22,19 +22,27 @@ struct target {
 		OUTPUT_TO_LOG,	  /* In a session of its own, so that it outlives us. */
 		OUTPUT_TO_SCRATCH /* Likewise, but it and its log go when we do. */
 	} output;
+	const char *hosts; /* If not NULL, all that is on these, with commas between them. */
+	const char *ssh, *remote_path; /* The commands here and there. */
+
+	bool keep_ended;   /* Apart, however many there are. */
 	bool patient;	   /* Wait for processes that have recorded nothing yet. */
 	bool follow_spans; /* Samples add new spans, instead of replacing them with the latest. */
 };
 
+#define REMOTE_CHILD INT32_MAX /* Stands for commands on other hosts.  No process has this id. */
+
 struct status {
-	bool ended;	   /* Nothing more will come. */
-	bool live;	   /* Figures change as time passes. */
-	double progress;   /* Of loading, 0 to 1; negative if that is not what is going on. */
-	int done, to_do;   /* A benchmark's cases, */
-	const char *doing; /* and the one in hand. */
-	pid_t child;	   /* The started command, while it runs. */
-	int exit_status;   /* The command's, as a shell gives it; -1 until it has one. */
-	const char *log;   /* The file that has the program's output, or NULL. */
+	bool ended;	     /* Nothing more will come. */
+	bool live;	     /* Figures change as time passes. */
+	bool waiting;	     /* For a host's first answer. */
+	const char *failure; /* Why a part of what was asked for is missing, or NULL. */
+	double progress;     /* Of loading, 0 to 1; negative if that is not what is going on. */
+	int done, to_do;     /* A benchmark's cases, */
+	const char *doing;   /* and the one in hand. */
+	pid_t child;	     /* The started command, while it runs. */
+	int exit_status;     /* The command's, as a shell gives it; -1 until it has one. */
+	const char *log;     /* The file that has the program's output, or NULL. */
 };
 
 struct collector {
@@ -46,6 +54,6 @@ struct collector {
 	void (*close)(void *);
 };
 
-extern const struct collector files_collector, live_collector;
+extern const struct collector files_collector, live_collector, remote_collector;
 
 #endif

@@ -137,7 +137,7 @@ op_unit_total(const struct grid *grid, const void *row, size_t arg)
 	(void)arg;
 	if (grid->table->per != PER_RUN || r->kind != ROW_PLAIN)
 		return NUMBER(per_unit(grid, r, r->stats.total_ns));
-	return NUMBER(known(r->whole.total_ns) / grid->table->units);
+	return NUMBER(known(r->whole.total_ns) / row_units(grid->table, r));
 }
 
 static struct value
@@ -147,6 +147,17 @@ op_alloc(const struct grid *grid, const void *row, size_t for_unit)
 	uint64_t bytes = r->stats.has_alloc ? r->stats.alloc_bytes : UNKNOWN;
 
 	return for_unit ? NUMBER(per_unit(grid, r, bytes)) : value_of(bytes);
+}
+
+static struct value
+process_time(const struct grid *grid, const void *row, size_t data)
+{
+	const struct row *r = row;
+
+	(void)grid;
+	if (r->own_runs == 0 || r->run_ns == 0)
+		return NUMBER(NAN);
+	return NUMBER(data ? (double)r->data_ns / r->own_runs : r->run_ns);
 }
 
 /* clang-format off */
@@ -184,6 +195,9 @@ static const struct column op_columns[] = {
 	{ "optimizer_ns",   "OPTIM",    UNIT_NS,       7, 14, IN_CSV,     op_phase, PHASE_OPTIMIZER },
 	{ "data_ns",        "DATA",     UNIT_NS,       7, 14, IN_CSV,     op_phase, PHASE_DATA },
 	{ "handler_ns",     "HANDLER",  UNIT_NS,       7, 14, IN_CSV,     op_phase, PHASE_HANDLER },
+	{ "run_ns",         "RUN",      UNIT_NS,       7,  0, EVERYWHERE, process_time, false },
+	{ "data_per_run_ns", "DATA/RUN", UNIT_NS,      8,  0, EVERYWHERE, process_time, true },
+	{ "top_op",         "TOP OP",   UNIT_TEXT,    20,  0, EVERYWHERE, column_text, ROW(top_op) },
 };
 
 static const struct column change_columns[] = {

@@ -12,6 +12,17 @@ int export_opperf(FILE *file, struct profile *p, const struct query *q, struct e
 int export_opperf_md(FILE *file, struct profile *p, const struct query *q, struct error *err);
 int export_ignite(FILE *file, struct profile *p, const struct query *q, struct error *err);
 
+/* What repeated exports remember, so that series stay few and counters never fall.  Zero it first.
+ */
+struct exported {
+	struct map ops, labels, buckets;
+	size_t most; /* Series of ops, or 0 for the usual number. */
+};
+
+void export_prometheus(
+    FILE *file, struct profile *p, const struct query *q, struct exported *memory);
+void exported_free(struct exported *memory);
+
 /* Text that Markdown shows as it is. */
 void markdown_text(FILE *file, const char *text);
 

@@ -2,6 +2,8 @@
 
 #include "core/merge.h"
 
+#define ENDED_MAX 256
+
 static size_t
 variant_like(struct profile *p, struct source *s, struct key key)
 {
@@ -111,15 +113,10 @@ void
 merge_into_crowd(struct profile *p, struct source *ended)
 {
 	struct source *crowd = NULL;
-	size_t kept = 0;
 
-	EACH(s, p->sources) {
+	EACH(s, p->sources)
 		if ((*s)->crowd)
 			crowd = *s;
-		if (*s != ended)
-			p->sources.at[kept++] = *s;
-	}
-	p->sources.n = kept;
 	if (crowd == NULL) {
 		crowd = profile_add_source(p, "(ended processes)");
 		crowd->crowd = true;
@@ -127,5 +124,15 @@ merge_into_crowd(struct profile *p, struct source *ended)
 	add_source(p, crowd, ended, MARK_NONE);
 	for (int mark = 0; mark < MARKS; mark++)
 		add_mark(p, crowd, ended, mark);
-	source_free(ended);
+	profile_drop_source(p, ended);
+}
+
+void
+merge_ended(struct profile *p)
+{
+	size_t ended = 0;
+
+	for (size_t i = p->sources.n; i-- > 0;)
+		if (!p->sources.at[i]->live && !p->sources.at[i]->crowd && ++ended > ENDED_MAX)
+			merge_into_crowd(p, p->sources.at[i]);
 }

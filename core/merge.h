@@ -13,4 +13,7 @@ void merge_profile(struct profile *p, const struct profile *from, int mark);
  */
 void merge_into_crowd(struct profile *p, struct source *ended);
 
+/* Does that with all but the latest 256 that have ended. */
+void merge_ended(struct profile *p);
+
 #endif

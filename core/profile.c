@@ -29,6 +29,18 @@ profile_add_source(struct profile *p, const char *command)
 }
 
 void
+profile_drop_source(struct profile *p, struct source *s)
+{
+	size_t kept = 0;
+
+	EACH(other, p->sources)
+		if (*other != s)
+			p->sources.at[kept++] = *other;
+	p->sources.n = kept;
+	source_free(s);
+}
+
+void
 profile_note(struct profile *p, const char *format, ...)
 {
 	char line[1024];
@@ -143,11 +155,16 @@ void
 source_set_name(struct profile *p, struct source *s)
 {
 	char name[256] = "";
+	bool taken = false;
 	int size;
 	const char *word = program_word(s->command != NULL ? s->command : "?", &size);
 
+	/* A rank's loaders inherit its number. */
+	EACH(other, p->sources)
+		taken |= *other != s && (*other)->rank == s->rank && (*other)->live;
 	if (s->rank != UNKNOWN)
-		append(name, sizeof(name), "rank %ju", (uintmax_t)s->rank);
+		append(name, sizeof(name), taken ? "rank %ju (%ju)" : "rank %ju",
+		    (uintmax_t)s->rank, (uintmax_t)s->pid);
 	else if (s->pid == UNKNOWN)
 		append(name, sizeof(name), "%s", s->command != NULL ? basename(s->command) : "?");
 	else

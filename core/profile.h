@@ -47,6 +47,16 @@ struct counts {
 	struct tally earlier;	 /* In a copy since a mark: what runs open then had already done. */
 };
 
+/* The part that is in runs that have ended. */
+static inline struct tally
+counts_finished(const struct counts *c)
+{
+	struct tally tally = stats_tally(&c->stats);
+
+	tally_add(&tally, c->earlier);
+	return tally_less(tally, c->unfinished);
+}
+
 struct variant {
 	struct key key;
 	struct counts counts;
@@ -125,7 +135,9 @@ struct source {
 	uint64_t pid, rank, started, elapsed_ns;
 	uint64_t sample, span_cost_ns;
 	bool live, standby, host_time;
-	bool crowd; /* Several ended processes, added up. */
+	bool stale;	   /* Its host has not been heard from lately. */
+	uint64_t identity; /* Tells a running process from any other on its host, or 0. */
+	bool crowd;	   /* Several ended processes, added up. */
 	uint64_t lost[LOST_KINDS];
 
 	VEC(struct variant) variants; /* Only ever added to. */
@@ -145,6 +157,7 @@ struct profile {
 	struct texts texts;
 	VEC(struct source *) sources;
 	VEC(const char *) notes;
+	const char *trouble; /* A note that may pass: the hosts that are stale. */
 	uint64_t lost_processes;
 	uint64_t version;	 /* Goes up whenever its figures may have changed. */
 	uint64_t now_ns;	 /* When it was sampled; 0 if it is not live. */
@@ -152,6 +165,7 @@ struct profile {
 };
 
 struct source *profile_add_source(struct profile *p, const char *command);
+void profile_drop_source(struct profile *p, struct source *s);
 void profile_note(struct profile *p, const char *format, ...) PRINTF(2, 3);
 uint64_t profile_lost(const struct profile *p, enum lost kind);
 bool profile_has_ops(const struct profile *p);

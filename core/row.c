@@ -17,6 +17,8 @@ row_add(struct row *sum, const struct row *row)
 	tally_add(&sum->whole, row->whole);
 	for (int i = 0; i < PHASES; i++)
 		sum->phase_ns[i] = plus(sum->phase_ns[i], row->phase_ns[i]);
+	if (row->own_runs != 0)
+		sum->own_runs = NAN; /* Processes' own runs do not add up. */
 	sum->weight_ns += row->weight_ns;
 	sum->share += row->share;
 	sum->variance += row->variance;
@@ -25,22 +27,28 @@ row_add(struct row *sum, const struct row *row)
 	sum->noise_ns = hypot(sum->noise_ns, row->noise_ns);
 }
 
+double
+row_units(const struct table *t, const struct row *row)
+{
+	return t->per == PER_RUN && row->own_runs != 0 ? row->own_runs : t->units;
+}
+
 static double
-per_unit(const struct table *t, uint64_t in_runs, uint64_t in_all)
+per_unit(const struct table *t, const struct row *row, uint64_t in_runs, uint64_t in_all)
 {
 	uint64_t n = t->per == PER_RUN ? in_runs : in_all;
 
-	return n != UNKNOWN ? (double)n / t->units : NAN;
+	return n != UNKNOWN ? (double)n / row_units(t, row) : NAN;
 }
 
 double
 row_unit_ns(const struct table *t, const struct row *row)
 {
-	return per_unit(t, row->whole.self_ns, row->stats.self_ns);
+	return per_unit(t, row, row->whole.self_ns, row->stats.self_ns);
 }
 
 double
 row_unit_calls(const struct table *t, const struct row *row)
 {
-	return per_unit(t, row->whole.calls, row->stats.calls);
+	return per_unit(t, row, row->whole.calls, row->stats.calls);
 }

@@ -292,6 +292,7 @@ read_source(struct reader *r, const cJSON *object)
 	s->sample = text_is(text(r, object, "sample"), "auto") ? SAMPLE_AUTO :
 								 integer_or(r, object, "sample", 0);
 	s->standby = cJSON_IsTrue(member(object, "standby"));
+	s->stale = cJSON_IsTrue(member(object, "stale"));
 	s->host_time = cJSON_IsTrue(member(object, "host_time"));
 	for (int i = 0; i < LOST_PROCESSES; i++)
 		s->lost[i] = integer_or(r, member(object, "lost"), lost_names[i], 0);

@@ -320,6 +320,8 @@ write_source(struct json *j, const struct source *s)
 		json_integer(j, "sample", s->sample > 1 ? s->sample : UNKNOWN);
 	json_raw(j, "standby", s->standby ? "true" : "false");
 	json_raw(j, "host_time", s->host_time ? "true" : "false");
+	if (s->stale)
+		json_raw(j, "stale", "true");
 	json_open(j, "lost", '{');
 	for (int i = 0; i < LOST_PROCESSES; i++)
 		json_integer(j, lost_names[i], s->lost[i]);
@@ -344,6 +346,8 @@ snapshot_write(FILE *file, struct profile *p, bool one_line)
 	json_open(j, "notes", '[');
 	EACH(note, p->notes)
 		json_string(j, NULL, *note);
+	if (p->trouble != NULL)
+		json_string(j, NULL, p->trouble);
 	json_close(j, ']');
 	json_open(j, "lost", '{');
 	for (enum lost kind = 0; kind < LOST_KINDS; kind++)

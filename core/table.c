@@ -33,6 +33,7 @@ struct builder {
 	} shortcuts[2048];
 	uint64_t seen[4096]; /* Most shapes repeat, and need not be listed again. */
 	VEC(struct device_time) devices;
+	struct map op_ns; /* By name, for the process in hand. */
 	struct map index; /* From a row's id to its place plus one. */
 	/* In the finished runs of the source in hand, by label. */
 	VEC(struct host_time {
@@ -194,6 +195,10 @@ add_to_row(struct builder *b, const struct piece *piece)
 	tally_add(&row->whole, piece->whole);
 	row->phase_ns[key->phase] = plus(row->phase_ns[key->phase], piece->gain.self_ns);
 	row->variance += self_variance(piece);
+	if (key->phase == PHASE_DATA)
+		row->data_ns += or_zero(piece->whole.self_ns);
+	if (q->group == GROUP_PROCESS)
+		*map_at(&b->op_ns, (uintptr_t)key->name) += or_zero(piece->gain.self_ns);
 	if (q->group != GROUP_INPUTS && key->inputs != NULL && key->inputs != b->other) {
 		struct shape shape = { row->id,
 			key->inputs != b->varied ? text_hash(key->inputs) : 0 };
@@ -239,15 +244,6 @@ add_piece(struct builder *b, const struct piece *piece)
 		add_to_row(b, piece);
 }
 
-static struct tally
-finished_part(const struct counts *c)
-{
-	struct tally tally = stats_tally(&c->stats);
-
-	tally_add(&tally, c->earlier);
-	return tally_less(tally, c->unfinished);
-}
-
 static void
 add_gaps(struct builder *b, const char *label, uint64_t run_ns)
 {
@@ -256,9 +252,53 @@ add_gaps(struct builder *b, const char *label, uint64_t run_ns)
 		b->table->gaps_ns += less(run_ns, *host_ns(b, label));
 }
 
+static struct row *
+process_row(struct builder *b, const struct source *s)
+{
+	return row_for(
+	    b, (struct scope){ GROUP_PROCESS, s->name, source_id(s) }, b->host, ROW_PLAIN);
+}
+
+/* A process's row is a part of its own runs, gaps and all. */
+static void
+finish_process(struct builder *b, const struct source *s, uint64_t gaps_ns)
+{
+	struct query q = *b->query;
+	struct row *row = NULL;
+	struct runs runs;
+	uint64_t most_ns = 0;
+
+	q.process = source_id(s);
+	runs_build(&runs, b->profile, &q);
+	if (q.pseudo && gaps_ns > 0 && q.nscopes == 0 && q.filter == NULL &&
+	    (q.device == NULL || b->device == b->host)) {
+		add_gap_time(process_row(b, s), gaps_ns);
+		b->placed_gaps_ns += gaps_ns;
+	}
+	EACH(each, b->table->rows) {
+		if (each->scope.process != source_id(s))
+			continue;
+		row = each;
+		row->own_runs = runs.label != NULL && runs.counts.recorded > 0 ?
+		    (double)runs.counts.recorded :
+		    NAN;
+		row->run_ns = runs.label != NULL ? (double)stats_mean(&runs.counts.stats) : NAN;
+	}
+	for (const struct map_entry *e = b->op_ns.entries;
+	     row != NULL && e < b->op_ns.entries + b->op_ns.size; e++)
+		if (e->value > most_ns) {
+			most_ns = e->value;
+			row->top_op = (const char *)(uintptr_t)e->key;
+		}
+	map_free(&b->op_ns);
+	runs_free(&runs);
+}
+
 static void
 add_source(struct builder *b, const struct source *s, struct range range)
 {
+	uint64_t gaps_ns = b->table->gaps_ns;
+
 	for (size_t i = 0; i < s->variants.n; i++) {
 		const struct variant *v = &s->variants.at[i];
 		const struct counts *now =
@@ -270,7 +310,7 @@ add_source(struct builder *b, const struct source *s, struct range range)
 		prefetch_ahead(v, sizeof(*v));
 		prefetch_ahead(then, sizeof(*then));
 		if (v->key.label != NULL)
-			piece.whole = tally_less(finished_part(now), finished_part(then));
+			piece.whole = tally_less(counts_finished(now), counts_finished(then));
 		if (has_label(b, v->key.label))
 			b->unfinished_ns += now->unfinished.self_ns;
 		add_piece(b, &piece);
@@ -281,6 +321,8 @@ add_source(struct builder *b, const struct source *s, struct range range)
 			    less(window_runs_until(s, series, range)->recorded_ns,
 				source_runs_at(s, series, range.from)->recorded_ns));
 	b->host_times.n = 0;
+	if (b->query->group == GROUP_PROCESS)
+		finish_process(b, s, b->table->gaps_ns - gaps_ns);
 }
 
 static void
@@ -448,6 +490,7 @@ table_build(struct table *t, struct profile *p, const struct query *q)
 	t->outside_share = 100 * (double)b.outside_ns / (double)MAX(b.inside_ns + b.outside_ns, 1);
 	SORT(t->rows, row_order);
 	map_free(&b.index);
+	map_free(&b.op_ns);
 	free(b.devices.at);
 	free(b.host_times.at);
 }

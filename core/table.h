@@ -31,6 +31,11 @@ struct row {
 	double share;	    /* In percent. */
 	double variance;    /* Of its self time, summed over its calls. */
 
+	/* Of a process's row; else zero.  Its data time is that in finished runs. */
+	double own_runs, run_ns;
+	uint64_t data_ns;
+	const char *top_op;
+
 	/* From compare_tables(), for one unit of work.  NAN before that. */
 	double then_ns, change_ns, noise_ns;
 	enum change change;
@@ -68,6 +73,7 @@ void table_build(struct table *t, struct profile *p, const struct query *q);
 void table_free(struct table *t);
 
 /* A row's figures for one unit of work; NAN if unknown. */
+double row_units(const struct table *t, const struct row *row);
 double row_unit_ns(const struct table *t, const struct row *row);
 double row_unit_calls(const struct table *t, const struct row *row);
 

@@ -22,6 +22,7 @@ test	run:zsh	zsh	zsh	zsh
 test	run:fish	fish	fish	fish
 ssh	run:ssh	openssh-client	openssh-clients	openssh
 ssh	run:/usr/sbin/sshd	openssh-server	openssh-server	openssh
+net	run:ip	iproute2	iproute	iproute2
 venv	py:ensurepip	python3-venv	python3	python
 lint	run:clang-format	clang-format	clang-tools-extra	clang
 lint	run:clang-tidy	clang-tidy	clang-tools-extra	clang

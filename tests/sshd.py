@@ -41,6 +41,7 @@ class Sshd:
             "PidFile=none",
             "UsePAM=no",
             "PermitRootLogin=yes",
+            f"SetEnv=XDG_STATE_HOME={key.parent}/state HOST={name}",
         ]
         self.process = spawn(
             "/usr/sbin/sshd",

@@ -37,11 +37,12 @@ $(B)/tests/%: $(call guest,tests/programs/%.c) $(LIBRARY)
 ENGINE_PYTHON = $(or $(PYTHON),$(CACHE)/engines/bin/python)
 
 engine-environment:
-	@tests/packages.sh install build test venv
+	@tests/packages.sh install build test venv net
 	@$(MAKE) -s $(JOBS) test-programs
 	@[ -n "$(PYTHON)" ] || tests/venv.sh $(CACHE)/engines tests/engines/requirements.txt
 	@tests/conda.sh $(CACHE)/conda 'llama.cpp=*=cpu*' onednn 'onnxruntime-cpp=*=*cpu' tracy-profiler-client
 	@tests/conda.sh $(CACHE)/llama-python llama-cpp-python 'llama.cpp=*=cpu*'
+	@tests/debs.sh $(CACHE)/prometheus prometheus prometheus-node-exporter
 
 test-engines: engine-environment
 	@OPTOP_PYTHON=$(ENGINE_PYTHON) OPTOP_CACHE=$(CACHE) $(PYTEST) tests/engines

@@ -9,6 +9,7 @@
 #include "core/calls.h"
 #include "core/cases.h"
 #include "core/compare.h"
+#include "core/straggler.h"
 #include "tui/keys.h"
 #include "tui/options.h"
 #include "tui/session.h"
@@ -97,6 +98,7 @@ struct app {
 	struct model model;
 	bool stale; /* The model must be built again before it is used. */
 	struct why why;
+	struct straggler late;
 	uint64_t why_key,
 	    settled_key;  /* Hashes of all that the WHY line, and the query, last went by. */
 	uint64_t sampled; /* The version of the profile that was last looked through. */

@@ -19,6 +19,7 @@ struct batch {
 	struct session session;
 	struct report report;
 	struct profile baseline;
+	struct exported exported;
 	FILE *log; /* Where spans are being followed to. */
 	uint64_t stop_ns, print_ns, sample_ns;
 	bool progress_shown;
@@ -63,6 +64,8 @@ take_signals(struct batch *b)
 			continue;
 		else if (s->status.child == 0 || caught.number == SIGHUP)
 			b->interrupt = caught.number;
+		else if (s->status.child == REMOTE_CHILD)
+			session_stop(s);
 		else if (!caught.from_terminal)
 			kill(s->status.child, caught.number);
 }
@@ -74,7 +77,8 @@ is_done(const struct batch *b, uint64_t now_ns)
 
 	if (b->interrupt != 0 || status->ended || status->exit_status != -1)
 		return true;
-	if (status->child != 0 || b->options->target.files.n > 0)
+	if (status->child != 0 || b->options->target.files.n > 0 ||
+	    (status->waiting && b->stop_ns == UNKNOWN))
 		return false;
 	return now_ns >= b->stop_ns || (b->stop_ns == UNKNOWN && b->print_ns == UNKNOWN);
 }
@@ -110,7 +114,8 @@ run(struct batch *b, struct error *err)
 			if (session_sample(s, spans, r->query.window == WINDOW_RECENT, err) == -1)
 				return -1;
 			show_progress(b, now_ns);
-			b->sample_ns = now_ns + (b->log != NULL ? FOLLOW_NS : SAMPLE_NS);
+			b->sample_ns =
+			    now_ns + (b->log != NULL || s->status.waiting ? FOLLOW_NS : SAMPLE_NS);
 			if (is_done(b, now_ns))
 				return print(b, err);
 		}
@@ -149,6 +154,8 @@ start(struct batch *b, struct options *o, struct error *err)
 								      stdout) == NULL)
 		return error_set(err, "%s: %s", o->output, strerror(errno));
 	b->report.profile = &b->session.profile;
+	b->report.exported = &b->exported;
+	b->exported.most = b->report.top;
 	b->stop_ns = after(monotonic_ns(), o->duration);
 	b->print_ns = after(monotonic_ns(), o->every);
 	return session_open(&b->session, target, err);
@@ -172,5 +179,6 @@ batch_run(struct options *o, struct error *err)
 		fclose(b.log);
 	session_close(&b.session);
 	profile_free(&b.baseline);
+	exported_free(&b.exported);
 	return result;
 }

@@ -134,7 +134,7 @@ sample(struct dashboard *d, struct error *err)
 		d->settled = s->status.ended;
 	}
 	app->resample = false;
-	if ((s->stopped && !s->status.ended) || s->status.progress >= 0)
+	if ((s->stopped && !s->status.ended) || s->status.progress >= 0 || s->status.waiting)
 		delay_ns = MIN(delay_ns, EAGER_NS);
 	d->sample_ns = app->now_ns + delay_ns;
 	return 0;
@@ -214,6 +214,11 @@ print_whereabouts(struct app *app)
 	char *path;
 
 	if (app->options->target.output != OUTPUT_TO_LOG || app->options->target.command == NULL)
+		return;
+	if (status->child == REMOTE_CHILD)
+		print_line(stdout, "The job is still running. To watch it again: optop --ssh %s",
+		    app->options->target.hosts);
+	if (status->log == NULL)
 		return;
 	if (status->child != 0)
 		printf("The job is still running. To watch it again: optop -p %d\n",
@@ -313,7 +318,7 @@ start(struct dashboard *d, struct error *err)
 	    app->now_ns + (uint64_t)(app->options->duration * 1e9) :
 	    UNKNOWN;
 	if (target->command == NULL && target->pids.n == 0 && target->files.n == 0 &&
-	    target->bench == NULL)
+	    target->bench == NULL && target->hosts == NULL)
 		app->view = VIEW_PICKER;
 	else if (session_open(&app->session, target, err) == -1)
 		return -1;

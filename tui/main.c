@@ -7,10 +7,12 @@
 #include "collectors/home.h"
 #include "collectors/live/census.h"
 #include "collectors/live/launch.h"
+#include "collectors/remote/stream.h"
 #include "tui/dashboard.h"
 #include "tui/output.h"
 #include "tui/report.h"
 #include "tui/session.h"
+#include "tui/settings.h"
 #include "tui/terminal.h"
 
 #define DEMO_REPORT_SECONDS 3
@@ -110,6 +112,22 @@ run_exec(struct options *o, struct error *err)
 static int (*const commands[])(struct options *, struct error *) = { run_watch, run_demo, batch_run,
 	run_exec, run_list, diff_run, run_bench };
 
+/* The dashboard reports a mistake in the settings; a report needs them only for --ssh. */
+static int
+run_command(struct options *o, struct error *err)
+{
+	struct target *t = &o->target;
+	struct settings settings;
+
+	if (t->hosts != NULL) {
+		if (settings_load(&settings, err) == -1 && !wants_screen(o))
+			print_line(stderr, "note: %s", err->text);
+		t->ssh = t->ssh != NULL ? t->ssh : settings.ssh_command;
+		t->remote_path = t->remote_path != NULL ? t->remote_path : settings.remote_path;
+	}
+	return commands[o->command](o, err);
+}
+
 /* Widths always go by UTF-8.  Numbers stay in the C locale, as files need.  Says if the user's is
  * UTF-8. */
 static bool
@@ -137,13 +155,15 @@ main(int argc, char *argv[])
 		return 0;
 	}
 	status = options_parse(&options, argv, &err);
-	if (status == 0 && options.help) {
+	if (argc == 2 && text_is(argv[1], STREAM_FLAG)) {
+		status = serve_run(&err);
+	} else if (status == 0 && options.help) {
 		options_help(stdout, options.command == COMMAND_BENCH);
 	} else if (status == 0 && options.version) {
 		puts("optop " VERSION);
 	} else if (status == 0) {
 		options.ascii |= !utf8 && isatty(STDOUT_FILENO);
-		status = commands[options.command](&options, &err);
+		status = run_command(&options, &err);
 	}
 	if (status == -1) {
 		print_line(stderr, "optop: %s", err.text);

@@ -163,6 +163,8 @@ app_explain(struct app *app)
 		why_explain_tables(&app->why, app->profile, &app->model.table, &app->model.parts);
 	else if (app->why_key != key_of(app))
 		why_explain(&app->why, app->profile, app->baseline, &app->query);
+	if (app->why_key != key_of(app))
+		app->late = straggler_find(app->profile, q);
 	app->why_key = key_of(app);
 }
 

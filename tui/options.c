@@ -30,6 +30,9 @@ const struct option_spec option_specs[] = {
 	{ "every",    0,   OPTION_SECONDS, AT(every),          "SECS",   "report repeatedly", NULL },
 	{ "duration", 0,   OPTION_SECONDS, AT(duration),       "SECS",   "then stop", NULL },
 	{ "delay",    'd', OPTION_SECONDS, AT(delay),          "SECS",   "between refreshes", NULL },
+	{ "ssh",      0,   OPTION_TEXT,    AT(target.hosts),   "HOSTS",  "on these, as in a,b", NULL },
+	{ "ssh-command", 0, OPTION_TEXT,   AT(target.ssh),     "C",      "default ssh", NULL },
+	{ "remote-path", 0, OPTION_TEXT,   AT(target.remote_path), "P",  "default optop", NULL },
 	{ "theme",    0,   OPTION_TEXT,    AT(theme),          "NAME",   "light, nord...", NULL },
 	{ "ascii",    0,   OPTION_FLAG,    AT(ascii),          NULL,     "draw in ASCII", NULL },
 	{ "help",     'h', OPTION_FLAG,    AT(help),           NULL,     "more: man optop", NULL },
@@ -249,6 +252,14 @@ check(const struct options *o, struct error *err)
 	int kinds = (t->files.n > 0) + (t->pids.n > 0) + (t->command != NULL);
 	bool starts = t->command != NULL || o->command == COMMAND_DEMO;
 
+	if (t->hosts != NULL && o->command != COMMAND_WATCH && o->command != COMMAND_REPORT)
+		return error_set(err,
+		    "%s takes no --ssh; to see a host's processes: optop --ssh HOST -g process",
+		    command_names[o->command - 1]);
+	EACH(file, t->files)
+		if (t->hosts != NULL && text_is(*file, "-"))
+			return error_set(
+			    err, "standard input is on this host, so it cannot go with --ssh");
 	if (o->command == COMMAND_BENCH)
 		return check_bench(o, err);
 	if (o->bench_option != NULL)

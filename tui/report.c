@@ -10,9 +10,10 @@
 #include "tui/summary.h"
 
 const char *const format_names[] = { "table", "json", "csv", "md", "trace", "opperf", "opperf-md",
-	"ignite", NULL };
+	"ignite", "prometheus", NULL };
 
-static const char *const extensions[] = { ".txt", ".json", ".csv", ".md", ".trace.json" };
+static const char *const extensions[] = { ".txt", ".json", ".csv", ".md",
+	".trace.json", [FORMAT_PROMETHEUS] = ".prom" };
 
 /* The formats that are not a table of ours. */
 static int (*const exports[])(FILE *, struct profile *, const struct query *,
@@ -47,7 +48,7 @@ guess_format(const char *path)
 	size_t size = path != NULL ? strlen(path) : 0;
 
 	for (size_t i = COUNT(extensions); i-- > 0;)
-		if (size >= strlen(extensions[i]) &&
+		if (extensions[i] != NULL && size >= strlen(extensions[i]) &&
 		    strcasecmp(path + size - strlen(extensions[i]), extensions[i]) == 0)
 			return (enum format)i;
 	return FORMAT_TABLE;
@@ -114,6 +115,7 @@ print_summary(FILE *file, const struct report *r, const struct contents *c)
 	struct canvas canvas = { .ascii = r->ascii };
 	struct grid labels = grid_of_labels(&c->labels);
 	struct why why = { WHY_UNKNOWN };
+	struct straggler late = straggler_find(r->profile, &t->query);
 	char sources[256];
 	int rows = 0;
 
@@ -128,12 +130,14 @@ print_summary(FILE *file, const struct report *r, const struct contents *c)
 		print_text(file, &labels, 0, true, r->ascii);
 		fputc('\n', file);
 	}
-	canvas_reset(&canvas, print_width(file) < 120 ? print_width(file) - 1 : 120, 3);
+	canvas_reset(&canvas, print_width(file) < 120 ? print_width(file) - 1 : 120, 4);
 	if (t->run != NULL)
 		summary_run((struct pen){ &canvas, rows++, 0 }, r->profile, t, NULL);
 	why_explain(&why, r->profile, r->baseline, &t->query);
 	if (why.verdict >= WHY_STEADY)
 		summary_why((struct pen){ &canvas, rows++, 0 }, &why, t);
+	if (late.name != NULL)
+		summary_straggler((struct pen){ &canvas, rows++, 0 }, &late);
 	if (t->rows.n > 0 &&
 	    (t->query.device != NULL || t->devices.n != 1 ||
 		text_is(t->devices.at[0], HOST_DEVICE)))
@@ -252,6 +256,14 @@ report_write(const struct report *r, FILE *file, struct error *err)
 	}
 	if (check_label(r, err) == -1)
 		return -1;
+	if (r->format == FORMAT_PROMETHEUS) {
+		struct exported once = { .most = r->top };
+
+		export_prometheus(
+		    file, r->profile, &r->query, r->exported != NULL ? r->exported : &once);
+		exported_free(&once);
+		return 0;
+	}
 	if (exports[r->format] != NULL)
 		return exports[r->format](file, r->profile, &r->query, err);
 	if (r->any_table && profile_is_bench(r->profile))

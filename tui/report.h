@@ -3,6 +3,7 @@
 #define REPORT_H
 
 #include "core/column.h"
+#include "core/export.h"
 #include "core/json.h"
 #include "tui/options.h"
 
@@ -14,7 +15,8 @@ enum format {
 	FORMAT_TRACE,
 	FORMAT_OPPERF,
 	FORMAT_OPPERF_MD,
-	FORMAT_IGNITE
+	FORMAT_IGNITE,
+	FORMAT_PROMETHEUS
 };
 
 extern const char *const format_names[];
@@ -25,7 +27,8 @@ struct report {
 	enum table_kind table;
 	struct query query;
 	const char *sort;
-	size_t top; /* 0 for all rows. */
+	size_t top;		   /* 0 for all rows. */
+	struct exported *exported; /* For Prometheus, from one report to the next; or NULL. */
 	bool ascii;
 	bool any_table; /* A benchmark's profile gets its own. */
 	bool repeated;	/* One of several. */
@@ -55,5 +58,8 @@ int print_width(FILE *file);
 /* batch.c and diff.c: `optop report` and `optop diff`.  They return the exit status, or -1. */
 int batch_run(struct options *o, struct error *err);
 int diff_run(struct options *o, struct error *err);
+
+/* serve.c: the far end of --ssh. */
+int serve_run(struct error *err);
 
 #endif

@@ -31,6 +31,8 @@ state_words(const struct app *app, enum role *role)
 		append(f.text, sizeof(f.text), "LOADING %.0f%%", 100 * status->progress);
 	else if (status->ended)
 		append(f.text, sizeof(f.text), status->live ? "ENDED" : "FILE");
+	else if (app->profile->trouble != NULL)
+		append(f.text, sizeof(f.text), "STALE");
 	else if (!profile_has_ops(app->profile))
 		append(f.text, sizeof(f.text), "WAITING");
 	else if (idle_ns >= IDLE_NS)
@@ -135,6 +137,8 @@ draw_summary(struct app *app, struct area *area, bool whole)
 		summary_run(area_pen(area), app->profile, &m->table, &m->history);
 	if (whole && room >= 8 && m->table.runs.label != NULL)
 		summary_why(area_pen(area), &app->why, &m->table);
+	if (whole && room >= 9 && app->late.name != NULL)
+		summary_straggler(area_pen(area), &app->late);
 	if (whole && room >= 10 && m->table.devices.n > 0)
 		summary_time(area_pen(area), &m->table);
 	if (room >= 7)
@@ -164,7 +168,11 @@ draw_if_empty(struct app *app, struct area area)
 		return false;
 	EACH(note, p->notes)
 		append(advice, sizeof(advice), "%s. ", *note);
-	if (status->exit_status != -1) {
+	if (p->trouble != NULL)
+		append(advice, sizeof(advice), "%s. ", p->trouble);
+	if (status->waiting) {
+		snprintf(title, sizeof(title), "Connecting to %s.", app->options->target.hosts);
+	} else if (status->exit_status != -1) {
 		snprintf(title, sizeof(title),
 		    "The command exited with status %d, and recorded nothing.",
 		    status->exit_status);
@@ -174,7 +182,7 @@ draw_if_empty(struct app *app, struct area area)
 		append(advice, sizeof(advice), "Esc stops, and shows what has been read so far.");
 	} else if (status->ended) {
 		snprintf(title, sizeof(title), "No ops were recorded.");
-	} else if (app->options->target.files.n > 0) {
+	} else if (app->options->target.files.n > 0 && app->options->target.hosts == NULL) {
 		append(advice, sizeof(advice),
 		    "Reading from a pipe. Lines with timings are shown as they come; a trace, when it ends.");
 	} else if (status->child != 0) {

@@ -15,11 +15,12 @@ int
 session_open(struct session *s, const struct target *target, struct error *err)
 {
 	s->collector = target->bench != NULL ? &bench_collector :
+	    target->hosts != NULL	     ? &remote_collector :
 	    target->files.n > 0		     ? &files_collector :
 					       &live_collector;
 	s->status = (struct status){ .progress = -1, .exit_status = -1 };
 	/* Signals are caught afterwards, so that a command inherits them as we did. */
-	if (target->command != NULL || target->bench != NULL)
+	if (target->command != NULL || target->bench != NULL || target->hosts != NULL)
 		signal(SIGCHLD, SIG_DFL);
 	s->self = s->collector->open(target, &s->profile, &s->status, err);
 	signals_catch();
@@ -78,6 +79,8 @@ session_verdict(const struct session *s, struct error *err)
 {
 	const struct key *failed = NULL;
 
+	if (s->status.failure != NULL && session_exit_status(s) == 0)
+		return error_set(err, "%s", s->status.failure);
 	if (s->collector != &bench_collector || s->status.to_do == 0)
 		return session_exit_status(s);
 	EACH(source, s->profile.sources)

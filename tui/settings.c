@@ -9,9 +9,18 @@
 
 #define FILE_MAX 65536
 
-enum { SETTING_THEME, SETTING_SORT, SETTING_COLUMNS, SETTING_DELAY, SETTING_MOUSE };
+enum {
+	SETTING_THEME,
+	SETTING_SORT,
+	SETTING_COLUMNS,
+	SETTING_DELAY,
+	SETTING_MOUSE,
+	SETTING_SSH,
+	SETTING_PATH
+};
 
-static const char *const setting_names[] = { "theme", "sort", "columns", "delay", "mouse", NULL };
+static const char *const setting_names[] = { "theme", "sort", "columns", "delay", "mouse",
+	"ssh_command", "remote_path", NULL };
 
 cJSON *
 settings_parse(const char *path, struct error *err)
@@ -80,6 +89,14 @@ set(struct settings *s, int which, const cJSON *value, struct error *err)
 			return -1;
 		snprintf(s->sort, sizeof(s->sort), "%s", value->valuestring);
 		return 0;
+	case SETTING_SSH:
+	case SETTING_PATH:
+		if (!cJSON_IsString(value) || value->valuestring[0] == '\0' ||
+		    strlen(value->valuestring) >= sizeof(s->ssh_command))
+			return error_set(err, "not a command");
+		snprintf(which == SETTING_SSH ? s->ssh_command : s->remote_path,
+		    sizeof(s->ssh_command), "%s", value->valuestring);
+		return 0;
 	case SETTING_COLUMNS:
 		return set_columns(s, value, err);
 	case SETTING_DELAY:
@@ -100,7 +117,9 @@ settings_load(struct settings *s, struct error *err)
 	cJSON *root = path != NULL ? settings_parse(path, err) : NULL;
 	int result = root != NULL || path == NULL || errno == ENOENT ? 0 : -1;
 
-	*s = (struct settings){ .theme = "default", .delay = 0.5 };
+	*s = (struct settings){
+		.theme = "default", .ssh_command = "ssh", .remote_path = "optop", .delay = 0.5
+	};
 	for (const cJSON *value = root != NULL ? root->child : NULL; value != NULL;
 	     value = value->next) {
 		struct error cause;

@@ -9,7 +9,7 @@
 #define COLOUR_DEFAULT (-1)
 
 struct settings {
-	char theme[64], sort[32];
+	char theme[64], sort[32], ssh_command[1024], remote_path[1024];
 	const char *columns[COLUMNS_MAX + 1]; /* Keys, then NULL.  Empty for the usual ones. */
 	double delay;
 	bool mouse;

@@ -186,6 +186,20 @@ summary_why(struct pen pen, const struct why *why, const struct table *t)
 }
 
 void
+summary_straggler(struct pen pen, const struct straggler *late)
+{
+	label(&pen, "WAIT");
+	pen_text(&pen, ROLE_SLOWER, late->name);
+	pen_format(&pen, ROLE_TEXT, " holds up the rest: %s more a run in ",
+	    figure_time(late->excess_ns, 3).text);
+	if (late->op != NULL)
+		pen_field(
+		    &pen, ROLE_HEADING, late->op, MIN(text_width(late->op), pen_room(&pen)), 0);
+	else
+		pen_format(&pen, ROLE_HEADING, "the %s phase", phase_names[late->phase]);
+}
+
+void
 summary_time(struct pen pen, const struct table *t)
 {
 	double parts[PHASES + 1], whole = 0, done = 0;
@@ -273,7 +287,7 @@ summary_caveats(char *text, size_t size, const struct profile *p, const struct t
 		"processes lost" };
 	char part[128];
 
-	*text = '\0';
+	snprintf(text, size, "%s", p->trouble != NULL ? p->trouble : "");
 	add_recording(text, size, p, t);
 	for (enum lost kind = 0; kind < LOST_KINDS; kind++) {
 		uint64_t count = profile_lost(p, kind);

@@ -3,6 +3,7 @@
 #define SUMMARY_H
 
 #include "core/compare.h"
+#include "core/straggler.h"
 #include "tui/canvas.h"
 
 /* For each phase, then for gaps. */
@@ -12,6 +13,7 @@ extern const char *const phase_words[PHASES + 1], *const phase_glyphs[PHASES + 1
 void summary_run(
     struct pen pen, const struct profile *p, const struct table *t, const struct history *history);
 void summary_why(struct pen pen, const struct why *why, const struct table *t);
+void summary_straggler(struct pen pen, const struct straggler *late);
 void summary_time(struct pen pen, const struct table *t);
 
 /* An estimate of what recording costs running programs, in percent; or NAN. */

@@ -10,6 +10,7 @@
 
 #include "collectors/live/proc.h"
 #include "collectors/live/reader.h"
+#include "core/hash.h"
 
 /* The engine's pid as we see it, or 0. */
 static pid_t
@@ -42,6 +43,7 @@ reader_open_memory(struct reader *r, const void *memory, size_t size, pid_t pid,
 	s->pid = (uint64_t)pid;
 	s->rank = header->rank >= 0 ? (uint64_t)header->rank : UNKNOWN;
 	s->started = (uint64_t)header->started;
+	s->identity = hash_mix(header->started_ns, (uint64_t)pid);
 	s->live = true;
 	source_set_name(p, s);
 	*r = (struct reader){ p, s, header, (uint32_t)size, sizeof(*header), .fd = -1 };

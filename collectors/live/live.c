@@ -14,7 +14,6 @@
 #include "core/merge.h"
 #include "core/window.h"
 
-#define ENDED_MAX 256 /* Ended processes that are kept apart. */
 #define SCAN_PERIOD_NS SECOND_NS
 #define SCAN_SHARE 200 /* Searching /proc takes at most one part in this of a core. */
 
@@ -27,7 +26,7 @@ struct live {
 	struct error refusal; /* Why a segment was last refused. */
 	ino_t unsealed;	      /* The last that was found not to be ready. */
 	uint64_t next_scan_ns;
-	bool pids_alive;
+	bool pids_alive, found_any;
 };
 
 static bool
@@ -64,6 +63,7 @@ attach(struct live *l, int fd, pid_t pid)
 	if (l->status->log == NULL && l->target->command == NULL)
 		l->status->log = proc_output(pid);
 	*PUSH(l->readers) = r;
+	l->found_any = true;
 }
 
 static void
@@ -109,19 +109,6 @@ scan(struct live *l)
 	l->next_scan_ns = start_ns + SCAN_PERIOD_NS + (l->readers.n > 0 ? SCAN_SHARE * took_ns : 0);
 }
 
-static void
-fold_ended(struct profile *p)
-{
-	struct source *oldest = NULL;
-	size_t ended = 0;
-
-	EACH(s, p->sources)
-		if (!(*s)->live && !(*s)->crowd && ended++ == 0)
-			oldest = *s;
-	if (ended > ENDED_MAX)
-		merge_into_crowd(p, oldest);
-}
-
 /* When the engine last wrote: a death is only noticed at the next sample. */
 static uint64_t
 last_sign_ns(const struct source *s, uint64_t started_ns)
@@ -155,7 +142,8 @@ sample_reader(struct live *l, struct reader *r, bool spans)
 	if (s->live)
 		return true;
 	reader_close(r);
-	fold_ended(l->profile);
+	if (!l->target->keep_ended)
+		merge_ended(l->profile);
 	return false;
 }
 
@@ -206,7 +194,8 @@ follow_command(struct live *l)
 	}
 	take_segments(l);
 	take_failures(l);
-	if (status->child == 0 && l->profile->notes.n == 0 && l->profile->sources.n == 0)
+	if (status->child == 0 && l->profile->notes.n == 0 && l->profile->sources.n == 0 &&
+	    !l->found_any)
 		explain_silence(l->target->command, l->profile);
 }
 

@@ -14,7 +14,8 @@ static inline void
 fuzz_show(struct profile *p, size_t choice)
 {
 	static FILE *null;
-	struct report r = { p, NULL, choice % (FORMAT_IGNITE + 1), choice / 8 % (TABLE_CALLS + 1),
+	struct report r = { p, NULL, choice % (FORMAT_PROMETHEUS + 1),
+		choice / 8 % (TABLE_BENCH + 1),
 		{ choice / 32 % (WINDOW_SLOWEST + 1), choice % GROUPS } };
 	struct error err;
 

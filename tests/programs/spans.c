@@ -5,10 +5,14 @@
  *batches spans start	the first span in a process spans feed	records as many spans as each line
  *of its input says
  */
+#include <sys/wait.h>
+
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include <optop.h>
 
@@ -94,6 +98,47 @@ feed(void)
 	}
 }
 
+/* Ten runs a second of 500 variants, each called four times in times that scatter twofold. */
+static void
+rank(unsigned seed)
+{
+	struct pollfd input = { STDIN_FILENO, POLLIN };
+	optop_id variants[500];
+	char name[16], node[32];
+
+	for (int i = 0; i < 500; i++) {
+		snprintf(name, sizeof(name), "op%d", i % 50);
+		snprintf(node, sizeof(node), "layers.%d.part%d", i / 10, i % 10);
+		variants[i] = optop_define(&(struct optop_desc){ name, node, NULL, "(8,128,768)" });
+	}
+	while (poll(&input, 1, 100) == 0) {
+		optop_run_begin("step");
+		for (int i = 0; i < 2000; i++)
+			optop_record(variants[i % 500],
+			    (uint64_t)(1 + i % 500 / 8) * (1000 + rand_r(&seed) % 1000));
+		optop_run_end_timed(100000000 + rand_r(&seed) % 5000000);
+	}
+}
+
+static int
+ranks(int count)
+{
+	char number[16];
+
+	for (int i = 0; i < count; i++)
+		if (fork() == 0) {
+			snprintf(number, sizeof(number), "%d", i);
+			setenv("RANK", number, 1);
+			rank((unsigned)i);
+			_exit(0);
+		}
+	puts("started");
+	fflush(stdout);
+	while (wait(NULL) != -1)
+		continue;
+	return 0;
+}
+
 int
 main(int argc, char *argv[])
 {
@@ -101,6 +146,8 @@ main(int argc, char *argv[])
 	double start = now();
 	char name[16];
 
+	if (strcmp(mode, "ranks") == 0)
+		return ranks((int)strtol(argv[2], NULL, 10));
 	ops[0] = optop_op("op0");
 	spans(1);
 	if (strcmp(mode, "start") == 0)

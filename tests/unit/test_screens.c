@@ -79,10 +79,15 @@ set_up(struct stage *s, enum setting setting)
 		.options = { .window = UNSET, .group = UNSET, .target.output = OUTPUT_TO_LOG }
 	};
 	app_init(app, &s->options);
-	app->session.status = (struct status){ false, true, -1, 41872, -1,
-		setting <= STEADY ? "tests/samples/train.log" : NULL };
+	app->session.status = (struct status){ .live = true,
+		.progress = -1,
+		.child = 41872,
+		.exit_status = -1,
+		.log = setting <= STEADY ? "tests/samples/train.log" : NULL };
 	if (setting == FAILED)
-		app->session.status = (struct status){ true, true, -1, 0, 1, NULL };
+		app->session.status = (struct status){
+			.ended = true, .live = true, .progress = -1, .exit_status = 1
+		};
 	if (setting >= PICKING)
 		app->view = VIEW_PICKER;
 	for (uint64_t i = 0; setting == PICKING && i < 2; i++)

@@ -69,6 +69,19 @@ def profiled():
     return json.dumps({"result": result, "calls": calls, "allocated": allocated if spans else None})
 
 
+def distributed():
+    """Rank 1's data is slow to load."""
+    torch.distributed.init_process_group("gloo")
+    late = torch.distributed.get_rank() == 1
+
+    def collate(items):
+        time.sleep(0.1 * late)
+        return torch.utils.data.default_collate(items)
+
+    train(nn.parallel.DistributedDataParallel(cnn()), n=160, collate_fn=collate)
+    torch.distributed.destroy_process_group()
+
+
 def short_batch():
     return train(n=43)
 

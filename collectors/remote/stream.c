@@ -1,0 +1,149 @@
+/* Messages: a status, new notes, and the changes to each source. */
+#include <stdlib.h>
+
+#include "collectors/remote/stream.h"
+#include "core/window.h"
+
+static void
+sync_bulletin(struct delta *d, struct bulletin *b)
+{
+	struct status *status = &b->status;
+
+	b->error = delta_text(d, b->error);
+	status->log = delta_text(d, status->log);
+	status->ended = delta_number(d, status->ended) != 0;
+	status->live = delta_number(d, status->live) != 0;
+	status->child = (pid_t)(delta_number(d, (uint64_t)status->child) % INT32_MAX);
+	status->exit_status = (int)(delta_number(d, (uint64_t)(status->exit_status + 1)) % 257) - 1;
+}
+
+static struct link *
+link_of(struct stream *s, uint64_t id)
+{
+	EACH(link, s->links)
+		if (link->id == id)
+			return link;
+	*PUSH(s->links) = (struct link){ id, profile_add_source(s->profile, NULL), true };
+	return &s->links.at[s->links.n - 1];
+}
+
+static void
+drop_link(struct stream *s, struct link *link)
+{
+	*link = s->links.at[--s->links.n];
+}
+
+void
+stream_write(struct stream *s, struct delta *d, struct profile *p, struct bulletin b)
+{
+	size_t n = b.status.live || b.status.ended ? p->sources.n : 0;
+
+	*d = (struct delta){ .texts = &s->profile->texts, .shift_ns = s->shift_ns };
+	sync_bulletin(d, &b);
+	delta_number(d, p->lost_processes - s->lost_processes);
+	s->lost_processes = p->lost_processes;
+	for (delta_count(d, p->notes.n - s->notes); s->notes < p->notes.n; s->notes++)
+		delta_text(d, p->notes.at[s->notes]);
+	delta_count(d, n);
+	for (size_t i = 0, kept = 0; i < n; i++) {
+		struct source *source = p->sources.at[kept];
+		struct link *link =
+		    link_of(s, delta_number(d, source->identity != 0 ? source->identity : i));
+
+		delta_text(d, link->source->command == NULL ? source->name : NULL);
+		delta_source(d, link->source, source);
+		if (source->live) {
+			kept++;
+			continue;
+		}
+		profile_drop_source(s->profile, link->source);
+		profile_drop_source(p, source);
+		drop_link(s, link);
+	}
+}
+
+/* Its marks stay: a process's variants come in the same order on every connection. */
+static void
+start_over(struct source *source)
+{
+	struct source *old = xcalloc(1, sizeof(*old));
+
+	*old = *source;
+	*source = (struct source){ .pid = UNKNOWN,
+		.rank = UNKNOWN,
+		.started = UNKNOWN,
+		.elapsed_ns = UNKNOWN,
+		.span_cost_ns = UNKNOWN };
+	memcpy(source->marks, old->marks, sizeof(old->marks));
+	memset(old->marks, 0, sizeof(old->marks));
+	source_free(old);
+}
+
+static void
+read_source(struct stream *s, struct delta *d)
+{
+	struct link *link = link_of(s, delta_number(d, 0));
+	struct source *source = link->source;
+	bool known = source->host != NULL;
+	const char *name = delta_text(d, NULL);
+	char *title;
+
+	if (!link->current)
+		start_over(source);
+	link->current = true;
+	delta_source(d, source, source);
+	if (name != NULL || source->host == NULL) {
+		source->name = text_of(
+		    d->texts, title = xformat("%s: %s", s->host, name != NULL ? name : "?"));
+		source->host = text_of(d->texts, s->host);
+		free(title);
+	}
+	for (struct mark *mark = source->marks; mark < source->marks + MARKS; mark++)
+		if (mark->variants.n > source->variants.n || mark->series.n > source->series.n)
+			mark_free(mark);
+	/* What it did before we heard of it is not a part of the last few seconds. */
+	if (!known || s->gap_ns != 0)
+		window_admit(s->profile, source,
+		    known ? s->gap_ns : less(monotonic_ns(), source->elapsed_ns));
+	if (!source->live && !d->bad)
+		drop_link(s, link);
+}
+
+bool
+stream_read(struct stream *s, struct delta *d, struct bulletin *b)
+{
+	struct bulletin heard = { .error = NULL };
+
+	sync_bulletin(d, &heard);
+	s->profile->lost_processes += delta_number(d, 0);
+	for (size_t n = delta_count(d, 0); n > 0 && !d->bad; n--) {
+		const char *note = delta_text(d, NULL);
+
+		profile_note(s->profile, "%s: %s", s->host, note != NULL ? note : "");
+	}
+	for (size_t n = delta_count(d, 0); n > 0 && !d->bad; n--)
+		read_source(s, d);
+	/* Those that did not come again ended while we were away. */
+	for (size_t i = s->links.n; i-- > 0;) {
+		struct link *link = &s->links.at[i];
+
+		link->source->live = d->bad || link->current;
+		if (!link->source->live) {
+			profile_note(s->profile,
+			    "%s ended while its host could not be reached, so its last figures are missing",
+			    link->source->name);
+			drop_link(s, link);
+		}
+	}
+	s->gap_ns = 0;
+	if (!d->bad)
+		*b = heard;
+	return !d->bad;
+}
+
+void
+stream_restart(struct stream *s)
+{
+	EACH(link, s->links)
+		link->current = false;
+}

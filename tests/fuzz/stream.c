@@ -1,0 +1,28 @@
+/* The messages of another host, unpacked.  The input is three, the last on a new connection. */
+#include "collectors/remote/stream.h"
+#include "core/merge.h"
+#include "core/window.h"
+#include "tests/fuzz/fuzz.h"
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct profile p = { .now_ns = 1 };
+	struct stream s = { &p, "host" };
+	struct delta d = { { (unsigned char *)data, size }, .reading = true, .texts = &p.texts };
+	struct bulletin bulletin;
+
+	for (int i = 0; i < 3; i++) {
+		stream_read(&s, &d, &bulletin);
+		window_restart(&p);
+		if (i == 1)
+			stream_restart(&s);
+		d.bad = false;
+	}
+	fuzz_show(&p, size);
+	if (p.sources.n > 0)
+		merge_into_crowd(&p, p.sources.at[0]);
+	free(s.links.at);
+	profile_free(&p);
+	return 0;
+}
