@@ -45,8 +45,11 @@ measure(struct rank *r, const struct series *series, int mark, const char *host,
 		const struct variant *v = &s->variants.at[i];
 		double ns;
 
-		if (v->key.label != series->label || v->key.device != host ||
-		    text_is(v->key.name, GAPS_NAME))
+		if (v->key.device != host || text_is(v->key.name, GAPS_NAME))
+			continue;
+		/* A collective's own thread may report it just after the run has ended. */
+		if (v->key.label != series->label &&
+		    (v->key.label != NULL || !is_waiting(known, &v->key)))
 			continue;
 		ns = (double)less(counts_finished(&v->counts).self_ns,
 			 counts_finished(source_counts_at(s, i, mark)).self_ns) /
