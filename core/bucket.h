@@ -13,9 +13,8 @@ static inline unsigned
 bucket_of(uint64_t ns)
 {
 	unsigned shift = (63 ^ (unsigned)__builtin_clzll(ns | 16)) - 4;
-	unsigned bucket = shift * 16 + (unsigned)(ns >> shift);
 
-	return bucket < BUCKETS ? bucket : BUCKETS - 1;
+	return ns >> 40 != 0 ? BUCKETS - 1 : shift * 16 + (unsigned)(ns >> shift);
 }
 
 /* The least value in a bucket.  That of the next bucket is its excluded upper bound. */

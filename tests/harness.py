@@ -20,6 +20,9 @@ SAMPLES = ROOT / "tests/samples"
 SANITIZED = BUILD.name == "asan"
 MS = 1_000_000
 
+# Runs a command in a network of its own that has only loopback, for what would listen everywhere.
+ALONE = "unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"
+
 
 def instrumented(**more):
     return {**os.environ, "OPTOP": "1", **more}

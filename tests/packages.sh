@@ -32,6 +32,8 @@ fuzz	run:clang	clang	clang	clang
 fuzz	cc:fuzzer	libclang-rt-dev	compiler-rt	compiler-rt
 bench	run:htop	htop	htop	htop
 bench	run:/usr/bin/time	time	time	time
+bench	run:lttng	lttng-tools	lttng-tools	lttng-tools
+bench	lib:lttng-ust	liblttng-ust-dev	lttng-ust-devel	lttng-ust
 bench	run:top	procps	procps-ng	procps-ng
 END
 }

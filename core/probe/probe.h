@@ -33,8 +33,14 @@
 struct frame {
 	uint64_t start_ns; /* 0 if it is not being recorded. */
 	uint64_t child_ns, alloc_bytes;
-	optop_id id;
-	bool suspect; /* Its end has probably been missed. */
+	union {
+		struct {
+			optop_id id;
+			bool suspect; /* Its end has probably been missed. */
+			bool unrecorded;
+		};
+		uint64_t plain_id; /* Equals the id if neither is set, on x86-64. */
+	};
 };
 
 /* A span that has ended. */
@@ -69,12 +75,17 @@ struct thread {
 	uint32_t *slots;
 	struct seg_thread *shared;
 	char *segment;
-	struct seg_span *ring_next, *ring_end;
+	uint64_t ring_mask;
+	uint64_t head, tick_ns; /* Copies, which save a cold span from waiting for two more pages. */
 	_Atomic uint64_t *sums; /* own_sums or helped_sums. */
 
 	/* The run that this thread began. */
 	_Atomic uint64_t own_run, own_sums[SEG_PHASES + 1];
-	uint64_t run_start_ns, run_head;
+
+	struct frame frames[1 + MAX_DEPTH]; /* frames[0] is no span. */
+
+	/* More of that run. */
+uint64_t run_start_ns, run_head;
 	unsigned run_depth, last_label;
 	bool guessed;
 
@@ -89,7 +100,6 @@ struct thread {
 	uint64_t runs_met, excess; /* Open spans beyond MAX_DEPTH. */
 	struct thread *next_vacant;
 	struct lane lanes[SEG_LABELS];
-	struct frame frames[1 + MAX_DEPTH]; /* frames[0] is no span. */
 };
 
 struct label {
@@ -228,11 +238,12 @@ thread_leave(struct thread *t)
 }
 
 static inline uint64_t
-clock_tsc(void)
+clock_tsc(uint64_t tick_ns)
 {
 #ifdef __x86_64__
-	return (uint64_t)((unsigned __int128)__builtin_ia32_rdtsc() * config.tick_ns >> 32);
+	return (uint64_t)((unsigned __int128)__builtin_ia32_rdtsc() * tick_ns >> 32);
 #else
+	(void)tick_ns;
 	return 0;
 #endif
 }
@@ -240,7 +251,7 @@ clock_tsc(void)
 static inline uint64_t
 clock_now(void)
 {
-	return config.tick_ns != 0 ? clock_tsc() : clock_read(CLOCK_MONOTONIC);
+	return config.tick_ns != 0 ? clock_tsc(config.tick_ns) : clock_read(CLOCK_MONOTONIC);
 }
 
 /*
@@ -251,16 +262,18 @@ static inline bool
 counts_add(
     struct seg_counts *c, uint32_t *buckets, uint64_t ns, uint64_t self_ns, const uint64_t *run)
 {
-	uint64_t half = peek(&c->calls) % 2;
-	const struct seg_sums *old = &c->sums[half];
-	struct seg_sums *new = &c->sums[half ^ 1];
-	unsigned __int128 square = (unsigned __int128)ns * ns;
-	uint64_t low, high = old->squares_high + (uint64_t)(square >> 64);
+	size_t current = peek(&c->calls) % 2 * sizeof(struct seg_sums);
+	const struct seg_sums *old = (const void *)((char *)c->sums + current);
+	struct seg_sums *new = (void *)((char *)c->sums + (current ^ sizeof(struct seg_sums)));
+	uint64_t low, high = old->squares_high;
 
+	if (unlikely(ns >> 32 != 0))
+		high += (uint64_t)((unsigned __int128)ns * ns >> 64);
+	high += __builtin_add_overflow(old->squares_low, ns * ns, &low);
 	/* Pairs with the fence in counts_read(): whoever sees these stores sees the last count. */
 	atomic_thread_fence(memory_order_release);
-	new->squares_high = high + __builtin_add_overflow(old->squares_low, (uint64_t)square, &low);
 	new->squares_low = low;
+	new->squares_high = high;
 	new->total_ns = old->total_ns + ns;
 	new->self_ns = old->self_ns + self_ns;
 	if (unlikely(ns < c->min_ns)) {

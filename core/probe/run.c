@@ -71,7 +71,7 @@ open_run(struct thread *t, const char *label, bool visible)
 	for (int i = 0; i < SEG_PHASES; i++)
 		poke(&t->own_sums[i], 0);
 	t->run_depth = 1;
-	t->run_head = peek(&t->shared->head);
+	t->run_head = t->head;
 	thread_meet(t, atomic_load_explicit(t->run_source, memory_order_acquire));
 	if (held)
 		run_flush_held(t);
@@ -102,7 +102,7 @@ static void
 close_run(struct thread *t, const uint64_t *duration_ns)
 {
 	struct seg_run run = { .run = peek(&t->own_run), .start_ns = t->run_start_ns };
-	uint64_t spans = peek(&t->shared->head) - t->run_head;
+	uint64_t spans = t->head - t->run_head;
 
 	t->run_depth = 0;
 	t->guessed = false;

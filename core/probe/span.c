@@ -49,18 +49,19 @@ static HOT bool
 write_span(struct thread *t, uint32_t offset, struct span span)
 {
 	struct seg_slot *slot = (struct seg_slot *)(void *)(t->segment + offset);
-	struct seg_cell *cell = (struct seg_cell *)(void *)((char *)slot + t->cell);
 	struct seg_thread *shared = t->shared;
-	_Atomic uint64_t *sum = &t->sums[ID_SUM(span.id)];
+	uint64_t head = t->head++;
+	struct seg_cell *cell;
+	_Atomic uint64_t *sum;
 
-	*t->ring_next = (struct seg_span){ span.start_ns, span.duration_ns, span.self_ns, offset,
-		(uint32_t)t->run };
-	if (unlikely(++t->ring_next == t->ring_end))
-		t->ring_next = shared->ring;
+	shared->ring[head & t->ring_mask] = (struct seg_span){ span.start_ns, span.duration_ns,
+		span.self_ns, offset, (uint32_t)t->run };
 	/* Pairs with the acquire in read_ring(): whoever sees this head sees the span. */
-	atomic_store_explicit(&shared->head, peek(&shared->head) + 1, memory_order_release);
+	atomic_store_explicit(&shared->head, head + 1, memory_order_release);
 
+	sum = &t->sums[ID_SUM(span.id)];
 	poke(sum, peek(sum) + span.self_ns);
+	cell = (struct seg_cell *)(void *)((char *)slot + t->cell);
 	if (peek(&cell->run) == t->run) {
 		cell->calls++;
 		cell->total_ns += span.duration_ns;
@@ -72,8 +73,6 @@ write_span(struct thread *t, uint32_t offset, struct span span)
 		/* Pairs with the acquire in read_cell(). */
 		atomic_store_explicit(&cell->run, t->run, memory_order_release);
 	}
-	if (span.alloc_bytes != 0)
-		slot->alloc_bytes += span.alloc_bytes;
 	return counts_add(&slot->counts, slot->buckets, span.duration_ns, span.self_ns, &t->run);
 }
 
@@ -123,6 +122,7 @@ span_commit(struct thread *t, const struct span *span)
 		return;
 	}
 	slot = segment_at(offset);
+	slot->alloc_bytes += span->alloc_bytes;
 	if (write_span(t, offset, *span))
 		carry(&slot->counts, span->duration_ns);
 	counts_publish(&slot->counts);
@@ -214,7 +214,9 @@ begin_in_general(optop_id id)
 	if (make_room(t)) {
 		/* A worker's span may outlast the skipped run, or be inside one that does. */
 		recorded = recording(t) || (t->run != 0 && t->run_depth == 0 && !t->guessed);
-		*++t->top = (struct frame){ .id = id, .start_ns = recorded ? clock_now() : 0 };
+		*++t->top = (struct frame){
+			.id = id, .unrecorded = !recorded, .start_ns = recorded ? clock_now() : 0
+		};
 	} else {
 		t->excess++;
 		t->detour |= DETOUR_DEEP;
@@ -284,18 +286,27 @@ optop_begin(optop_id id)
 	/* Taking the frame first keeps a signal handler's spans out of it. */
 	f = ++t->top;
 	atomic_signal_fence(memory_order_seq_cst);
-	*f = (struct frame){ .id = id };
-	f->start_ns = clock_tsc();
+	f->child_ns = f->alloc_bytes = 0;
+	f->plain_id = id;
+	f->start_ns = clock_tsc(t->tick_ns);
+}
+
+/* For a span of over four seconds, or one that the clock or its children make no sense of. */
+static COLD void
+end_unusual(struct thread *t)
+{
+	end_frame(t, t->top, clock_now());
+	thread_leave(t);
 }
 
 void
 optop_end(optop_id id)
 {
 	struct thread *t = thread_self;
-	struct seg_counts *counts;
+	struct seg_slot *slot;
 	struct frame *f;
-	struct span span;
-	uint32_t slot;
+	uint64_t ns, self_ns;
+	uint32_t offset;
 
 	if (unlikely(t == NULL || t->detour != 0)) {
 		end_in_general(id, false);
@@ -304,22 +315,29 @@ optop_end(optop_id id)
 	t->detour = DETOUR_BUSY;
 	atomic_signal_fence(memory_order_seq_cst);
 	f = t->top;
-	if (unlikely(f->id != id || f->start_ns == 0 || peek(t->run_source) != t->run ||
-		(slot = t->slots[ID_INDEX(id)]) == 0)) {
+	if (unlikely(f->plain_id != id || peek(t->run_source) != t->run ||
+		(offset = t->slots[ID_INDEX(id)]) == 0)) {
 		t->detour = 0;
 		end_in_general(id, false);
 		return;
 	}
-	t->top = f - 1;
-	counts = &((struct seg_slot *)(void *)(t->segment + slot))->counts;
 	/* Reading the clock takes long enough to fetch these meanwhile. */
-	prefetch_slot(t, slot);
-	span = close_frame(f, clock_tsc());
-	if (unlikely(write_span(t, slot, span))) {
-		carry_and_finish(t, counts, span.duration_ns);
+	prefetch_slot(t, offset);
+	ns = clock_tsc(t->tick_ns) - f->start_ns;
+	if (unlikely(ns > UINT32_MAX || __builtin_sub_overflow(ns, f->child_ns, &self_ns))) {
+		end_unusual(t);
 		return;
 	}
-	counts_publish(counts);
+	t->top = f - 1;
+	charge_parent(f - 1, id, ns);
+	slot = (struct seg_slot *)(void *)(t->segment + offset);
+	if (unlikely(f->alloc_bytes != 0))
+		slot->alloc_bytes += f->alloc_bytes;
+	if (unlikely(write_span(t, offset, (struct span){ f->start_ns, ns, self_ns, 0, id }))) {
+		carry_and_finish(t, &slot->counts, ns);
+		return;
+	}
+	counts_publish(&slot->counts);
 	atomic_signal_fence(memory_order_seq_cst);
 	t->detour = 0;
 }
@@ -331,7 +349,6 @@ optop_begin_cold(optop_id id)
 
 	if (likely(t != NULL && t->slots != NULL)) {
 		prefetch_slot(t, t->slots[ID_INDEX(id)]);
-		__builtin_prefetch(t->ring_next + 2);
 	}
 	optop_begin(id);
 }

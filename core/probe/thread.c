@@ -69,8 +69,8 @@ create(void)
 
 	t->shared = shared;
 	t->segment = segment_at(0);
-	t->ring_next = shared->ring;
-	t->ring_end = shared->ring + capacity;
+	t->tick_ns = config.tick_ns;
+	t->ring_mask = capacity - 1;
 	t->top = t->frames;
 	t->run_source = &probe.only_run;
 	t->run = UINT64_MAX; /* No run's id, so the first span calls thread_meet(). */
@@ -212,7 +212,7 @@ thread_meet(struct thread *t, uint64_t run)
 		if (run != peek(&t->helped_run)) {
 			for (int i = 0; i < SEG_PHASES; i++)
 				poke(&t->helped_sums[i], 0);
-			poke(&t->helped_head, peek(&t->shared->head));
+			poke(&t->helped_head, t->head);
 			/* Pairs with the acquire in add_helpers(), which must not see old sums. */
 			atomic_store_explicit(&t->helped_run, run, memory_order_release);
 			poke(&probe.helped_run, run);

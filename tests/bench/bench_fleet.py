@@ -4,10 +4,8 @@ import os
 import subprocess
 import time
 
-from harness import BUILD, OPTOP
-from measure import Screen, cpu_seconds, engine, resident_kib, show
-
-SPANS = BUILD / "tests/spans"
+from harness import OPTOP
+from measure import SPANS, Screen, cpu_seconds, engine, resident_kib, show
 
 
 def viewer_share(count):

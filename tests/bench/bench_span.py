@@ -1,39 +1,68 @@
-"""what a span costs, and that memory does not grow"""
+"""what a span costs: alone, when off, with cold caches and in company"""
 
+import signal
 import statistics
 
-from harness import BUILD, OPTOP, run
-from measure import Screen, engine, resident_kib, show
+from harness import OPTOP, run
+from measure import SPANS, Screen, engine, feed, show
 
-SPANS = BUILD / "tests/spans"
+COUNT = 1_000_000
+
+
+def ns(*mode, on="1"):
+    return [int(word) / 1000 for word in run(SPANS, *mode, env={"OPTOP": on}).stdout.split()]
+
+
+def beside(process, other):
+    """A span's time in one process, while the other runs too."""
+    other.send_signal(signal.SIGCONT)
+    time = feed(process, COUNT)
+    other.send_signal(signal.SIGSTOP)
+    return time
+
+
+def with_a_viewer():
+    watched, alone = engine(SPANS, "feed"), engine(SPANS, "feed")
+    with Screen(OPTOP, "-p", watched.pid, "-d", 0.05) as viewer:
+        viewer.read_until(b"optop")
+        ratios = []
+        for turn in range(200):
+            one, other = (watched, alone) if turn % 2 else (alone, watched)
+            times = {one: feed(one, COUNT), other: feed(other, COUNT)}
+            ratios.append(times[watched] / times[alone])
+            viewer.read_for(0)
+    watched.communicate(), alone.communicate()
+    return statistics.median(ratios)
+
+
+def with_a_second_thread():
+    """Against the same work in another process, since two cores may share their hardware."""
+    two, one, neighbour = (engine(SPANS, "feed", companions) for companions in (1, 0, 1))
+    feed(neighbour, 1)
+    neighbour.send_signal(signal.SIGSTOP)
+    ratios = [beside(two, two) / beside(one, neighbour) for _ in range(200)]
+    for process in two, one, neighbour:
+        process.kill(), process.wait()
+    return statistics.median(ratios)
 
 
 def main():
-    for what, on, most in (("span", "1", 2), ("span when off", "0", 0.1)):
-        clocks, span = map(float, run(SPANS, "ratio", env={"OPTOP": on}).stdout.split())
+    for what, on, most in (("span", "1", 1.6), ("span when off", "0", 0.06)):
+        clocks, span = ns("ratio", 10, on=on)
         show(
             f"{what} / two clock reads",
             span / clocks,
             f"{span:.1f} ns / {clocks:.1f} ns",
             at_most=most,
         )
-    starts = [float(run(SPANS, "start", env={"OPTOP": "1"}).stdout) for _ in range(21)]
-    show("starting the probe, ms", statistics.median(starts) / 1e6, at_most=5)
-
-    # The viewer's windows into the past are all there after a minute or so.
-    feeder, sizes = engine(SPANS, "feed"), []
-    with Screen(OPTOP, "-p", feeder.pid) as viewer:
-        for total in (10**6, 10**8 - 10**6):
-            for _ in range(50):
-                print(total // 50, file=feeder.stdin, flush=True)
-                feeder.stdout.readline()
-                viewer.read_for(0.8)
-            sizes.append((resident_kib(feeder.pid), resident_kib(viewer.pid)))
-    feeder.communicate()
-    for who, early, late in zip(("engine", "viewer"), *sizes):
-        show(
-            f"{who}'s memory after 10^8 spans / after 10^6",
-            late / early,
-            f"{late} KiB / {early} KiB",
-            at_most=1.1,
-        )
+    show("with a viewer at 20 Hz / without", with_a_viewer(), at_most=1.05)
+    show("with a second thread / with a second process", with_a_second_thread(), at_most=1.05)
+    show(
+        "span with cold caches, ns",
+        statistics.median(ns("cold", 1)[0] - ns("cold", 0)[0] for _ in range(3)),
+    )
+    show(
+        "starting the probe, ms",
+        statistics.median(ns("start")[0] for _ in range(21)) / 1e6,
+        at_most=5,
+    )

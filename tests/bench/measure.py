@@ -11,6 +11,10 @@ import termios
 import time
 from pathlib import Path
 
+from harness import BUILD
+
+SPANS = BUILD / "tests/spans"
+
 missed = []
 
 
@@ -27,7 +31,8 @@ def resident_kib(pid):
 
 
 def cpu_seconds(pid):
-    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
 
 def engine(*command):
@@ -39,6 +44,12 @@ def engine(*command):
         text=True,
         env=environment,
     )
+
+
+def feed(process, spans):
+    """Has `spans feed` record so many.  Returns the nanoseconds that one took."""
+    print(spans, file=process.stdin, flush=True)
+    return int(process.stdout.readline()) / 1000
 
 
 class Screen:

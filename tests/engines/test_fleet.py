@@ -10,6 +10,7 @@ from pathlib import Path
 
 from engines import JOBS, need, need_file
 from harness import (
+    ALONE,
     CACHE,
     MS,
     OPTOP,
@@ -30,16 +31,6 @@ TOOLS = CACHE / "prometheus/usr/bin"
 
 def test_a_rank_with_a_slow_loader_is_named_with_the_data_phase():
     need("torch")
-    # torchrun's store listens on every address, so the job gets a network with only loopback.
-    alone = (
-        "unshare",
-        "--map-root-user",
-        "--net",
-        "sh",
-        "-c",
-        'ip link set lo up && exec "$@"',
-        "sh",
-    )
     torchrun = (
         PYTHON,
         "-m",
@@ -54,7 +45,7 @@ def test_a_rank_with_a_slow_loader_is_named_with_the_data_phase():
         "-o",
         "job.json",
         "--",
-        *alone,
+        *ALONE,
         *torchrun,
         JOBS / "pytorch.py",
         "distributed",

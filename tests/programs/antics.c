@@ -7,44 +7,12 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#include <optop.h>
-
-static char **arguments;
-
-static uint64_t
-now(void)
-{
-	struct timespec t;
-
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return (uint64_t)t.tv_sec * 1000000000 + (uint64_t)t.tv_nsec;
-}
-
-static void
-record(const char *name, int times)
-{
-	for (int i = 0; i < times; i++)
-		optop_record(optop_op(name), 1000);
-}
-
-/* Says that it is ready, and waits for a line or the end of its input. */
-static void
-await_test(void)
-{
-	puts("ready");
-	fflush(stdout);
-	getchar();
-}
+#include "tests/programs/program.h"
 
 /* The span lies between the inner pair of readings and the outer. */
-static long
-clocks(void)
+MODE(clocks)
 {
 	optop_id id = optop_op("wait");
 	uint64_t times[4];
@@ -61,8 +29,7 @@ clocks(void)
 	return (long)(times[3] - times[0]);
 }
 
-static long
-family(void)
+MODE(family)
 {
 	optop_id inherited = optop_op("child");
 
@@ -83,15 +50,13 @@ family(void)
 	return 0;
 }
 
-static long
-execs(void)
+MODE(execs)
 {
 	record("before", 3);
-	return execl(arguments[0], arguments[0], "plain", (char *)NULL);
+	return execl("/proc/self/exe", "antics", "plain", (char *)NULL);
 }
 
-static long
-plain(void)
+MODE(plain)
 {
 	errno = EDOM;
 	optop_run_begin(NULL);
@@ -112,8 +77,7 @@ cut_short(void *unused)
 	return unused;
 }
 
-static long
-threads(void)
+MODE(threads)
 {
 	pthread_t thread;
 
@@ -132,11 +96,10 @@ meet(void *barrier)
 	return NULL;
 }
 
-static long
-crowd(void)
+MODE(crowd)
 {
 	static pthread_t all[10240];
-	unsigned n = (unsigned)strtoul(arguments[2], NULL, 10);
+	unsigned n = (unsigned)argument;
 	pthread_barrier_t barrier;
 	pthread_attr_t small;
 
@@ -160,8 +123,7 @@ outlive(void *unused)
 	return unused;
 }
 
-static long
-main_leaves(void)
+MODE(main_leaves)
 {
 	pthread_t thread;
 
@@ -169,8 +131,7 @@ main_leaves(void)
 	pthread_exit(NULL);
 }
 
-static long
-closes_all(void)
+MODE(closes_all)
 {
 	record("before", 1);
 	for (int fd = 3; fd < 256; fd++)
@@ -183,8 +144,7 @@ closes_all(void)
 
 static jmp_buf escape;
 
-static long
-jumps(void)
+MODE(jumps)
 {
 	optop_id outer = optop_op("outer"), inner = optop_op("inner");
 
@@ -208,8 +168,7 @@ handler(int number)
 	handled += number == SIGALRM;
 }
 
-static long
-signals(void)
+MODE(signals)
 {
 	optop_id id = optop_op("main");
 	long calls = 0;
@@ -241,8 +200,7 @@ count_best(void *bests)
 	++*(long *)bests;
 }
 
-static long
-timeit(void)
+MODE(timeit)
 {
 	long bests = 0;
 	struct optop_timing timing = optop_timeit("timed", work, &bests, 20, 3, count_best);
@@ -254,17 +212,10 @@ timeit(void)
 int
 main(int argc, char *argv[])
 {
-	static const struct {
-		const char *name;
-		long (*run)(void);
-	} antics[] = { { "clocks", clocks }, { "family", family }, { "execs", execs },
-		{ "plain", plain }, { "threads", threads }, { "crowd", crowd },
+	static const struct mode modes[] = { { "clocks", clocks }, { "family", family },
+		{ "execs", execs }, { "plain", plain }, { "threads", threads }, { "crowd", crowd },
 		{ "main_leaves", main_leaves }, { "closes_all", closes_all }, { "jumps", jumps },
-		{ "signals", signals }, { "timeit", timeit } };
+		{ "signals", signals }, { "timeit", timeit }, { NULL } };
 
-	arguments = argv;
-	for (size_t i = 0; argc > 1 && i < sizeof(antics) / sizeof(antics[0]); i++)
-		if (strcmp(argv[1], antics[i].name) == 0)
-			return printf("%ld\n", antics[i].run()) < 0;
-	return 2;
+	return argc > 1 ? run_mode(modes, argv) : 2;
 }

@@ -8,21 +8,7 @@
  *
  * OP is name|node|inputs|device|phase number|category, as far as it goes.
  */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-
-#include <optop.h>
-
-static uint64_t
-now(void)
-{
-	struct timespec t;
-
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return (uint64_t)t.tv_sec * 1000000000 + (uint64_t)t.tv_nsec;
-}
+#include "tests/programs/program.h"
 
 static optop_id
 op(char *text)

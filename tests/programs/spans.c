@@ -1,33 +1,27 @@
-/*
- * What spans cost, for tests/bench.  Each mode prints nanoseconds.
- *
- *	spans ratio	a pair of bare clock reads, and a span: the least of many interleaved
- *batches spans start	the first span in a process spans feed	records as many spans as each line
- *of its input says
- */
+/* What spans cost, for tests/bench.  Times are printed in picoseconds. */
 #include <sys/wait.h>
 
 #include <poll.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
+#include <pthread.h>
 #include <unistd.h>
 
-#include <optop.h>
+#include "tests/programs/program.h"
 
 #define OPS 256
 #define ROUNDS 8
+#define SWEEP_BYTES (8 << 20) /* More than a core's own caches and its TLB cover. */
 
 static optop_id ops[OPS];
 
-static double
-now(void)
+static void
+define_ops(void)
 {
-	struct timespec t;
+	char name[16];
 
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return (double)t.tv_sec * 1e9 + (double)t.tv_nsec;
+	for (int i = 0; i < OPS; i++) {
+		snprintf(name, sizeof(name), "op%d", i);
+		ops[i] = optop_op(name);
+	}
 }
 
 static void
@@ -42,60 +36,137 @@ clock_pairs(void)
 	}
 }
 
-static void
-spans(int count)
-{
-	for (const optop_id *op = ops; op < ops + count; op++) {
-		optop_id id = *op;
-
-		optop_begin(id);
-		__asm__ volatile("" : "+r"(id));
-		optop_end(id);
-	}
-}
-
 /* Each op comes once in a run, which is the dearest case for snapshots. */
 static void
 runs_of_spans(void)
 {
 	for (int round = 0; round < ROUNDS; round++) {
 		optop_run_begin(NULL);
-		spans(OPS);
+		for (const optop_id *op = ops; op < ops + OPS; op++) {
+			optop_id id = *op;
+
+			optop_begin(id);
+			__asm__ volatile("" : "+r"(id));
+			optop_end(id);
+		}
 		optop_run_end();
 	}
 }
 
-static void
-ratio(void)
+/* A pair of bare clock reads, and a span: the least of many interleaved batches. */
+static long
+ratio(long seconds)
 {
 	void (*const batches[])(void) = { clock_pairs, runs_of_spans };
-	double least[] = { 1e18, 1e18 };
+	uint64_t least[] = { UINT64_MAX, UINT64_MAX };
 
-	for (double end = now() + 8e9; now() < end;)
+	define_ops();
+	for (uint64_t end = now() + (uint64_t)seconds * 1000000000; now() < end;)
 		for (int i = 0; i < 2; i++) {
-			double start = now(), ns;
+			uint64_t ns = now();
 
 			batches[i]();
-			if ((ns = (now() - start) / (OPS * ROUNDS)) < least[i])
+			if ((ns = now() - ns) < least[i])
 				least[i] = ns;
 		}
-	printf("%f %f\n", least[0], least[1]);
+	printf("%ju ", (uintmax_t)(1000 * least[0] / OPS / ROUNDS));
+	return (long)(1000 * least[1] / OPS / ROUNDS);
 }
 
-static void
-feed(void)
+/* The first span in a process. */
+MODE(start)
+{
+	uint64_t ns = now();
+
+	record("first", 1);
+	return (long)(1000 * (now() - ns));
+}
+
+static int
+long_order(const void *a, const void *b)
+{
+	return (*(const long *)a > *(const long *)b) - (*(const long *)a < *(const long *)b);
+}
+
+/* The end of a span and the beginning of the next, after an op that has emptied the caches. */
+static long
+cold(long recorded)
+{
+	static volatile char data[SWEEP_BYTES];
+	static long times[16 * OPS];
+	optop_id open = 0;
+
+	define_ops();
+	runs_of_spans();
+	for (int i = 0; i < 16 * OPS; i++) {
+		optop_id next = recorded ? ops[i % OPS] : 0;
+		uint64_t ns;
+
+		for (size_t at = 0; at < SWEEP_BYTES; at += 64)
+			data[at]++;
+		now();
+		ns = now();
+		optop_end(open);
+		optop_begin(open = next);
+		times[i] = (long)(1000 * (now() - ns));
+	}
+	qsort(times, 16 * OPS, sizeof(*times), long_order);
+	return times[8 * OPS];
+}
+
+static void *
+record_forever(void *unused)
+{
+	for (;;)
+		runs_of_spans();
+	return unused;
+}
+
+/* Records as many spans as each line of its input says, and prints this thread's time for one. */
+static long
+feed(long companions)
 {
 	char line[32];
+	pthread_t thread;
 
+	define_ops();
+	while (companions-- > 0)
+		pthread_create(&thread, NULL, record_forever, NULL);
 	while (fgets(line, sizeof(line), stdin) != NULL) {
-		for (long n = strtol(line, NULL, 10); n > 0; n -= 64) {
-			optop_run_begin(NULL);
-			spans(64);
-			optop_run_end();
-		}
-		puts("done");
+		uint64_t ns = clock_of(CLOCK_THREAD_CPUTIME_ID), done = 0;
+
+		for (; done < strtoull(line, NULL, 10) || done == 0; done += OPS * ROUNDS)
+			runs_of_spans();
+		printf(
+		    "%ju\n", (uintmax_t)(1000 * (clock_of(CLOCK_THREAD_CPUTIME_ID) - ns) / done));
 		fflush(stdout);
 	}
+	return 0;
+}
+
+static void *
+record_and_stay(void *barrier)
+{
+	for (int i = 0; i < 10; i++)
+		runs_of_spans();
+	pthread_barrier_wait(barrier);
+	pause();
+	return NULL;
+}
+
+static long
+threads(long count)
+{
+	pthread_barrier_t barrier;
+	pthread_t thread;
+
+	define_ops();
+	pthread_barrier_init(&barrier, NULL, (unsigned)count + 1);
+	while (count-- > 0)
+		pthread_create(&thread, NULL, record_and_stay, &barrier);
+	pthread_barrier_wait(&barrier);
+	await_test();
+	return 0;
 }
 
 /* Ten runs a second of 500 variants, each called four times in times that scatter twofold. */
@@ -120,8 +191,8 @@ rank(unsigned seed)
 	}
 }
 
-static int
-ranks(int count)
+static long
+ranks(long count)
 {
 	char number[16];
 
@@ -132,8 +203,7 @@ ranks(int count)
 			rank((unsigned)i);
 			_exit(0);
 		}
-	puts("started");
-	fflush(stdout);
+	await_test();
 	while (wait(NULL) != -1)
 		continue;
 	return 0;
@@ -142,20 +212,9 @@ ranks(int count)
 int
 main(int argc, char *argv[])
 {
-	const char *mode = argc > 1 ? argv[1] : "";
-	double start = now();
-	char name[16];
+	static const struct mode modes[] = { { "ratio", ratio }, { "start", start },
+		{ "cold", cold }, { "feed", feed }, { "threads", threads }, { "ranks", ranks },
+		{ NULL } };
 
-	if (strcmp(mode, "ranks") == 0)
-		return ranks((int)strtol(argv[2], NULL, 10));
-	ops[0] = optop_op("op0");
-	spans(1);
-	if (strcmp(mode, "start") == 0)
-		return printf("%f\n", now() - start) < 0;
-	for (int i = 1; i < OPS; i++) {
-		snprintf(name, sizeof(name), "op%d", i);
-		ops[i] = optop_op(name);
-	}
-	(strcmp(mode, "feed") == 0 ? feed : ratio)();
-	return 0;
+	return argc > 1 ? run_mode(modes, argv) : 2;
 }
