@@ -25,6 +25,7 @@ struct target {
 	const char *hosts; /* If not NULL, all that is on these, with commas between them. */
 	const char *ssh, *remote_path; /* The commands here and there. */
 
+	bool returning;	   /* To pids that were there before, and may have ended. */
 	bool keep_ended;   /* Apart, however many there are. */
 	bool patient;	   /* Wait for processes that have recorded nothing yet. */
 	bool follow_spans; /* Samples add new spans, instead of replacing them with the latest. */

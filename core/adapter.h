@@ -54,8 +54,8 @@ void optop_cancel(optop_id id);
 void optop_record_at(
     optop_id id, uint64_t start_ns, uint64_t duration_ns, uint64_t self_ns, bool inside);
 
-/* optop_record() with what the call allocated, or UINT64_MAX if that is not known. */
-void optop_record_call(optop_id id, uint64_t duration_ns, uint64_t alloc_bytes);
+/* The same for a call with none inside it, and what it allocated, or UINT64_MAX if unknown. */
+void optop_record_call(optop_id id, uint64_t start_ns, uint64_t duration_ns, uint64_t alloc_bytes);
 
 /* The index of the outermost run that this thread began; UINT64_MAX if it is nested, or dropped. */
 uint64_t optop_run_index(void);

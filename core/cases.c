@@ -85,15 +85,20 @@ cases_find(const struct cases *cases, const struct one_case *like)
 	return NULL;
 }
 
-/* In a job, an op that is called going backward is still just that op. */
+/* In a job, an op that is called going backward is still just that op.  The median leaves out its
+ * warm-up. */
 static double
 job_ns(const struct one_case *c)
 {
 	struct stats both = { 0 };
+	double ns;
 
 	for (int i = 0; i < PASSES; i++)
-		stats_add_sums(&both, &c->passes[i], NULL);
-	return (double)stats_mean(&both);
+		stats_add(&both, &c->passes[i], NULL);
+	ns = stats_has_histogram(&both) ? (double)stats_percentile(&both, 50) :
+					  (double)stats_mean(&both);
+	stats_free(&both);
+	return ns;
 }
 
 void

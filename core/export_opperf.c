@@ -134,7 +134,7 @@ export_opperf_md(FILE *file, struct profile *p, const struct query *q, struct er
 		bool headed = false;
 
 		EACH(r, cases.all) {
-			if (stats_empty(&r->passes[PASS_WALL]) == wall)
+			if (r->failure != NULL || stats_empty(&r->passes[PASS_WALL]) == wall)
 				continue;
 			if (!headed) {
 				fputs(wall ? "\n| Operator" : "\n| Operator | Inputs", file);

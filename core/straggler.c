@@ -37,23 +37,29 @@ measure(struct rank *r, const struct series *series, int mark, const char *host,
 	const struct source *s = r->source;
 	const struct run_counts *then = source_runs_at(s, series, mark);
 	double runs = (double)less(series->counts.recorded, then->recorded);
+	double all_runs = (double)less(series->counts.stats.calls, then->stats.calls);
 
 	if (runs < LEAST_RUNS)
 		return false;
 	r->run_ns = (double)less(series->counts.recorded_ns, then->recorded_ns) / runs;
 	for (size_t i = 0; i < s->variants.n; i++) {
 		const struct variant *v = &s->variants.at[i];
-		double ns;
+		const struct counts *before = source_counts_at(s, i, mark);
+		double ns = (double)less(
+		    counts_finished(&v->counts).self_ns, counts_finished(before).self_ns);
 
 		if (v->key.device != host || text_is(v->key.name, GAPS_NAME))
 			continue;
-		/* A collective's own thread may report it just after the run has ended. */
-		if (v->key.label != series->label &&
-		    (v->key.label != NULL || !is_waiting(known, &v->key)))
+		/* A collective's own thread may report it just after the run.  Set-up has only a
+		 * few. */
+		if (v->key.label == NULL && is_waiting(known, &v->key) &&
+		    (double)less(v->counts.stats.calls, before->stats.calls) >=
+			fmax(LEAST_RUNS, all_runs / 10))
+			ns /= all_runs;
+		else if (v->key.label == series->label)
+			ns /= runs;
+		else
 			continue;
-		ns = (double)less(counts_finished(&v->counts).self_ns,
-			 counts_finished(source_counts_at(s, i, mark)).self_ns) /
-		    runs;
 		*(is_waiting(known, &v->key) ? &r->waiting_ns : &r->ops_ns) += ns;
 		r->data_ns += v->key.phase == PHASE_DATA ? ns : 0;
 	}
@@ -123,7 +129,8 @@ judge(struct profile *p, const struct query *q, struct rank *ranks, size_t n)
 		found.name = late->source->name;
 		explain(&found, p, *q, late, usual);
 	}
-	return found.excess_ns > 0 ? found : (struct straggler){ NULL };
+	return found.excess_ns > LEAST_SHARE / 2 * usual->run_ns ? found :
+								   (struct straggler){ NULL };
 }
 
 struct straggler

@@ -63,7 +63,11 @@ switch_view(struct app *app, enum request request)
 {
 	enum view_id tab = app->view < TABS ? app->view : VIEW_OPS;
 
-	app_show(app, (tab + (request == REQUEST_NEXT_VIEW ? 1 : TABS - 1)) % TABS);
+	/* A benchmark has every other view. */
+	do
+		tab = (tab + (request == REQUEST_NEXT_VIEW ? 1 : TABS - 1)) % TABS;
+	while (profile_is_bench(app->profile) && (tab == VIEW_RUNS || tab == VIEW_DIFF));
+	app_show(app, tab);
 }
 
 static bool

@@ -216,7 +216,8 @@ print_whereabouts(struct app *app)
 	if (app->options->target.output != OUTPUT_TO_LOG || app->options->target.command == NULL)
 		return;
 	if (status->child == REMOTE_CHILD)
-		print_line(stdout, "The job is still running. To watch it again: optop --ssh %s",
+		print_line(stdout,
+		    "The job is still running. To watch it again, give --ssh %s with no command.",
 		    app->options->target.hosts);
 	if (status->log == NULL)
 		return;

@@ -177,8 +177,13 @@ app_refresh(struct app *app)
 		return;
 	app->stale = false;
 	model_free(&app->model);
-	if (app->view == VIEW_OPS && profile_is_bench(app->profile))
+	if ((app->view == VIEW_OPS || app->view == VIEW_RUNS || app->view == VIEW_DIFF) &&
+	    profile_is_bench(app->profile)) {
+		if (app->view != VIEW_OPS)
+			app_say(app,
+			    "A benchmark has no runs, and its baseline is a column of this table.");
 		app->view = VIEW_CASES;
+	}
 	if (app->settled_key != key_of(app)) {
 		settle_query(app);
 		if (app->sampled != app->profile->version)

@@ -71,7 +71,7 @@ static const char bench_usage[] =
     "\n"
     "In a set of inputs, keys that start with args are positional. [2,3] is a random\n"
     "tensor, [[2,3],[2,3]] a list of them, and {\"value\": [2,3]} the list itself.\n"
-    "--warmup N (default 25), --format, --output and --baseline apply too.\n";
+    "--warmup N (default 25), --top N (ops of --from), --format, -o, --baseline.\n";
 /* clang-format on */
 
 static bool
@@ -253,9 +253,8 @@ check(const struct options *o, struct error *err)
 	bool starts = t->command != NULL || o->command == COMMAND_DEMO;
 
 	if (t->hosts != NULL && o->command != COMMAND_WATCH && o->command != COMMAND_REPORT)
-		return error_set(err,
-		    "%s takes no --ssh; to see a host's processes: optop --ssh HOST -g process",
-		    command_names[o->command - 1]);
+		return error_set(err, "%s takes no --ssh%s", command_names[o->command - 1],
+		    o->command == COMMAND_LIST ? "; try: optop --ssh HOST -g process" : "");
 	EACH(file, t->files)
 		if (t->hosts != NULL && text_is(*file, "-"))
 			return error_set(
@@ -291,9 +290,12 @@ options_parse(struct options *o, char *argv[], struct error *err)
 	bool first = true;
 	int taken;
 
-	*o = (struct options){
-		.format = UNSET, .table = UNSET, .window = UNSET, .group = UNSET, .threshold = -1
-	};
+	*o = (struct options){ .format = UNSET,
+		.table = UNSET,
+		.window = UNSET,
+		.group = UNSET,
+		.threshold = -1,
+		.bench.profiler = UNSET };
 	while (o->target.command == NULL && *++argv != NULL) {
 		if (text_is(*argv, "--")) {
 			o->target.command = argv + 1;

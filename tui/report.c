@@ -70,7 +70,7 @@ report_init(struct report *r, const struct options *o, struct error *err)
 		.sort = o->sort,
 		.top = (size_t)o->top,
 		.ascii = o->ascii,
-		.any_table = o->table == UNSET && o->group == UNSET && o->sort == NULL,
+		.any_table = o->table == UNSET && o->group == UNSET,
 		.repeated = o->every > 0 };
 	none.grid = grid_of(&none, r->table);
 	if (r->sort != NULL && grid_find(&none.grid, r->sort, err) == NULL)
@@ -248,8 +248,11 @@ check_label(const struct report *r, struct error *err)
 int
 report_write(const struct report *r, FILE *file, struct error *err)
 {
+	struct grid cases = grid_of_cases(&(struct cases){ .against_job = false });
 	struct report chosen = *r;
 
+	if (profile_is_bench(r->profile) && !profile_has_ops(r->profile))
+		return error_set(err, "the benchmark was cut short before it had timed anything");
 	if (r->format == FORMAT_JSON && r->table != TABLE_CALLS) {
 		snapshot_write(file, r->profile, r->repeated);
 		return 0;
@@ -266,7 +269,8 @@ report_write(const struct report *r, FILE *file, struct error *err)
 	}
 	if (exports[r->format] != NULL)
 		return exports[r->format](file, r->profile, &r->query, err);
-	if (r->any_table && profile_is_bench(r->profile))
+	if (r->any_table && profile_is_bench(r->profile) &&
+	    (r->sort == NULL || grid_find(&cases, r->sort, err) != NULL))
 		chosen.table = TABLE_BENCH;
 	print_table(file, &chosen);
 	return 0;

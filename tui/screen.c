@@ -8,6 +8,25 @@
 
 #define IDLE_NS (5 * SECOND_NS)
 
+static bool
+has_fresh_source(const struct profile *p)
+{
+	EACH(s, p->sources)
+		if ((*s)->live && !(*s)->stale)
+			return true;
+	return false;
+}
+
+static bool
+has_other_label(const struct profile *p, const char *label)
+{
+	EACH(s, p->sources)
+		EACH(series, (*s)->series)
+			if (label != NULL && !text_is(series->label, label))
+				return true;
+	return false;
+}
+
 static struct figure
 state_words(const struct app *app, enum role *role)
 {
@@ -32,7 +51,8 @@ state_words(const struct app *app, enum role *role)
 	else if (status->ended)
 		append(f.text, sizeof(f.text), status->live ? "ENDED" : "FILE");
 	else if (app->profile->trouble != NULL)
-		append(f.text, sizeof(f.text), "STALE");
+		append(
+		    f.text, sizeof(f.text), has_fresh_source(app->profile) ? "PARTIAL" : "STALE");
 	else if (!profile_has_ops(app->profile))
 		append(f.text, sizeof(f.text), "WAITING");
 	else if (idle_ns >= IDLE_NS)
@@ -86,10 +106,10 @@ draw_notes(const struct app *app, struct area *area)
 	pen = area_pen(area);
 	pen_field(&pen, ROLE_LABEL, "NOTE", 6, 0);
 	if (p->notes.n > 1 || text_width(text) > pen_room(&pen)) {
-		static const char more[] = " (5: more)";
+		static const char more[] = "… (key 5)";
 
 		pen_rest(&pen, ROLE_WARNING, text);
-		pen.x = MIN(pen.x, pen.canvas->width - (int)strlen(more));
+		pen.x = MIN(pen.x, pen.canvas->width - text_width(more));
 		pen_text(&pen, ROLE_QUIET, more);
 	} else {
 		pen_text(&pen, ROLE_WARNING, text);
@@ -120,6 +140,8 @@ draw_path(const struct app *app, struct area *area)
 		append(path, sizeof(path), "filter: %s  ", q->filter);
 	if (q->nscopes > 0 || q->process != 0 || q->filter != NULL)
 		append(path, sizeof(path), "(Esc: back)");
+	if (*path == '\0' && has_other_label(app->profile, q->label))
+		append(path, sizeof(path), "L: other labels");
 	area_rule(area, *path != '\0' ? path : NULL);
 	if (!isnan(cost) && pen.x > text_width(path) + 3)
 		pen_format(&pen, ROLE_QUIET,
@@ -176,7 +198,8 @@ draw_if_empty(struct app *app, struct area area)
 		snprintf(title, sizeof(title),
 		    "The command exited with status %d, and recorded nothing.",
 		    status->exit_status);
-		append(advice, sizeof(advice), "Its output is in the Log view: press 5.");
+		if (status->log != NULL)
+			append(advice, sizeof(advice), "Its output is in the Log view: press 5.");
 	} else if (status->progress >= 0) {
 		snprintf(title, sizeof(title), "Loading: %.0f%%", 100 * status->progress);
 		append(advice, sizeof(advice), "Esc stops, and shows what has been read so far.");

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "collectors/live/launch.h"
+#include "collectors/live/proc.h"
 #include "collectors/remote/stream.h"
 #include "tui/report.h"
 #include "tui/session.h"
@@ -18,7 +19,8 @@ struct server {
 	struct profile mirror;
 	struct stream stream;
 	VEC(char *) words;
-	bool patient;
+	bool patient, returning;
+	uint64_t birth; /* Of the command, which on returning is the one pid; or 0. */
 };
 
 static int
@@ -43,6 +45,8 @@ read_request(struct server *s, struct error *err)
 		return error_set(err, STREAM_FLAG " is for optop --ssh to run, and got no request");
 	s->stream.shift_ns = delta_number(&d, 0) - monotonic_ns();
 	s->patient = delta_number(&d, 0) != 0;
+	s->returning = delta_number(&d, 0) != 0;
+	s->birth = delta_number(&d, 0);
 	*PUSH(s->words) = xformat("optop");
 	while (d.at < d.bytes.n && !d.bad) {
 		size_t size = delta_count(&d, 0);
@@ -55,13 +59,32 @@ read_request(struct server *s, struct error *err)
 	return 0;
 }
 
+/* The other end cannot open the log, and a command that failed has usually said why last. */
+static void
+pass_on_last_line(struct session *s)
+{
+	FILE *file =
+	    s->status.exit_status > 0 && s->status.log != NULL ? fopen(s->status.log, "re") : NULL;
+	char line[512] = "", next[sizeof(line)];
+
+	if (file == NULL)
+		return;
+	fseek(file, -4096, SEEK_END);
+	while (fgets(next, sizeof(next), file) != NULL)
+		if (*next != '\n')
+			snprintf(line, sizeof(line), "%.*s", (int)strcspn(next, "\n"), next);
+	fclose(file);
+	if (*line != '\0')
+		profile_note(&s->profile, "its last line was: %s", line);
+}
+
 static int
 send_message(struct server *s, const char *error)
 {
 	struct delta d;
 
-	stream_write(
-	    &s->stream, &d, &s->session.profile, (struct bulletin){ s->session.status, error });
+	stream_write(&s->stream, &d, &s->session.profile,
+	    (struct bulletin){ s->session.status, error, s->birth });
 	return frame_send(STDOUT_FILENO, &d);
 }
 
@@ -99,6 +122,7 @@ run(struct server *s, struct error *err)
 			due_ns = monotonic_ns() + PERIOD_NS;
 			if (session_sample(&s->session, false, false, err) == -1)
 				return -1;
+			pass_on_last_line(&s->session);
 			if (send_message(s, NULL) == -1 || status->ended ||
 			    status->exit_status != -1)
 				return 0;
@@ -122,7 +146,14 @@ start(struct server *s, struct error *err)
 	target->output = OUTPUT_TO_LOG;
 	target->patient = s->patient;
 	target->keep_ended = true;
-	return session_open(&s->session, target, err);
+	target->returning = s->returning;
+	if (s->birth != 0 && target->pids.n == 1 && proc_birth(target->pids.at[0]) != s->birth)
+		target->pids.at[0] = REMOTE_CHILD; /* It has gone, and its id may be another's. */
+	if (session_open(&s->session, target, err) == -1)
+		return -1;
+	if (s->session.status.child != 0)
+		s->birth = proc_birth(s->session.status.child);
+	return 0;
 }
 
 int
@@ -133,8 +164,10 @@ serve_run(struct error *err)
 
 	fputs(STREAM_GREETING, stdout);
 	fflush(stdout);
-	if ((result = read_request(&s, err)) == 0 && (start(&s, err) == -1 || run(&s, err) == -1))
+	if ((result = read_request(&s, err)) == 0 && (start(&s, err) == -1 || run(&s, err) == -1)) {
+		s.session.status.exit_status = err->status;
 		send_message(&s, err->text);
+	}
 	session_close(&s.session);
 	options_free(&s.options);
 	profile_free(&s.mirror);

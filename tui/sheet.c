@@ -35,8 +35,10 @@ add_place(struct sheet *sheet, const struct column *column, int room, size_t fir
 	     sheet->where == ON_SCREEN;
 	     i++)
 		place.wanted = MAX(place.wanted, value_width(sheet, column, i));
-	if (column->unit ==
-	    UNIT_TEXT) /* On a wide screen, whole names are worth more than more columns. */
+	if (column == sheet->grid.columns && end < sheet->grid.nrows)
+		place.wanted = MAX(place.wanted, (int)strlen("(99999 more)"));
+	/* On a wide screen, whole names are worth more than more columns. */
+	if (column->unit == UNIT_TEXT)
 		place.width = column == sheet->grid.columns ?
 		    MAX(sheet->where == ON_SCREEN ? place.width : 0,
 			MIN(place.wanted, MAX(place.width, room * 3 / 10))) :

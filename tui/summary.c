@@ -70,6 +70,10 @@ describe_runs(char *text, size_t size, const struct table *t)
 		    figure_index(" (#", t->run->index, ")").text);
 	else if (s->calls > 0 && isnan(stats_mean(s)))
 		append(text, size, "%s gmean", figure_time(t->runs.gmean_ns, 4).text);
+	else if (t->runs.counts.recorded > 0 && t->runs.counts.recorded < s->calls &&
+	    s->calls != UNKNOWN && s->histogram.n > 0)
+		append(text, size, "%s mean of %s recorded", figure_time(t->run_ns, 4).text,
+		    figure_count((double)t->runs.counts.recorded).text);
 	else if (s->calls > 0)
 		append(text, size, "%s mean%s", figure_time((double)stats_mean(s), 4).text,
 		    count.text);
@@ -138,6 +142,9 @@ draw_causes(struct pen *pen, const struct why *why, struct scale scale)
 		if (cause->change != CHANGE_NONE)
 			append(tail, sizeof(tail), " (%s)", change_names[cause->change]);
 		room = pen_room(pen) - (int)(strlen(tail) + strlen(" = "));
+		/* A large rest must be seen, or the sum would look wrong. */
+		if (fabs(rest_ns - cause->change_ns) > fabs(why->change_ns) / 2)
+			room -= (int)strlen(", rest +00.0");
 		if (i > 0 && width > room)
 			break;
 		pen_text(pen, ROLE_TEXT, i == 0 ? " = " : ", ");
@@ -233,22 +240,28 @@ add_caveat(char *text, size_t size, const char *caveat)
 	append(text, size, "%s%s", *text != '\0' ? "; " : "", caveat);
 }
 
-/* Spans times what one costs, as a share of the time that there was for them. */
+/* Spans times what one costs, as a share of the time in runs: a server may be idle for the rest. */
 double
 summary_cost(const struct profile *p, const struct table *t)
 {
-	double ns = 0;
+	int mark = window_range(p, t->query.window).from;
+	double ns = 0, busy_ns = 0;
 	size_t n = 0;
 
 	EACH(s, p->sources)
-		if ((*s)->live && (*s)->span_cost_ns != UNKNOWN &&
+		if (p->now_ns != 0 && (*s)->span_cost_ns != UNKNOWN &&
 		    query_has_source(&t->query, *s)) {
 			ns += (double)(*s)->span_cost_ns;
 			n++;
+			EACH(series, (*s)->series)
+				busy_ns += (double)less(series->counts.stats.total_ns,
+				    source_runs_at(*s, series, mark)->stats.total_ns);
 		}
 	if (n == 0 || t->run != NULL || t->elapsed_ns == UNKNOWN)
 		return NAN;
-	return fmin(100, 100 * (double)t->spans * ns / (double)(n * n) / (double)t->elapsed_ns);
+	if (busy_ns == 0 || t->outside_share > 50)
+		busy_ns = (double)n * (double)t->elapsed_ns;
+	return fmin(100, 100 * (double)t->spans * ns / (double)n / busy_ns);
 }
 
 static void
@@ -273,9 +286,11 @@ add_recording(char *text, size_t size, const struct profile *p, const struct tab
 		    c->stats.calls > 0 ? part :
 			sampled	       ? "sampling" :
 					 "standby");
+	if (standby && t->spans == 0)
+		add_caveat(text, size, "it records only while watched, as with --duration 5");
 	snprintf(
 	    part, sizeof(part), "optop costs this program about %.0f%%: try --sample auto", cost);
-	if (cost > COSTLY_PERCENT)
+	if (cost > COSTLY_PERCENT && !sampled)
 		add_caveat(text, size, part);
 }
 

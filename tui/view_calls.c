@@ -133,7 +133,7 @@ calls_draw(struct app *app, struct area area)
 		draw_notice(area, "No spans to show.",
 		    app->query.filter != NULL || app->query.nscopes > 0 ?
 			"None matches. Press Esc to go back." :
-			"Single spans come from a running process or a trace. A snapshot keeps only their statistics.");
+			"Single spans come from a process on this host, or a trace. Snapshots and other hosts give only their statistics.");
 		return;
 	}
 	if (calls->run.source != NULL)

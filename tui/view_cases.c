@@ -43,17 +43,23 @@ draw_progress(const struct status *status, struct pen pen)
 static void
 draw_case(const struct one_case *c, struct area area)
 {
+	enum pass pass = stats_empty(&c->passes[PASS_WALL]) ? PASS_FORWARD : PASS_WALL;
+	bool chart = c->failure == NULL && area.end - area.y > 5;
+	char title[256];
 	struct pen pen;
 
-	area_rule(&area, c->name);
+	snprintf(title, sizeof(title), "%.200s%s", c->name,
+	    !chart		  ? "" :
+		pass == PASS_WALL ? ": calls by duration" :
+				    ": forward calls by duration");
+	area_rule(&area, title);
 	pen = area_pen(&area);
 	pen_rest(&pen, ROLE_TEXT, c->inputs != NULL ? c->inputs : "");
 	if (c->failure != NULL)
 		pen_wrap(
 		    &(struct pen){ area.canvas, area.y, 1 }, ROLE_WARNING, c->failure, area.end);
-	else if (area.end - area.y > 3)
-		draw_histogram(area, 1, MIN(area.canvas->width - 3, 90),
-		    &c->passes[stats_empty(&c->passes[PASS_WALL]) ? PASS_FORWARD : PASS_WALL]);
+	else if (chart)
+		draw_histogram(area, 1, MIN(area.canvas->width - 3, 90), &c->passes[pass]);
 }
 
 static void
@@ -69,7 +75,8 @@ cases_draw(struct app *app, struct area area)
 	area_rule(&area, app->profile->notes.n > 0 ? app->profile->notes.at[0] : NULL);
 	if (cases->all.n == 0) {
 		draw_notice(area,
-		    status->ended || app->query.filter != NULL ? "No op matches." : "Starting.",
+		    status->ended || app->query.filter != NULL ? "No op matches." :
+								 "Timing the first op.",
 		    "");
 		return;
 	}

@@ -132,7 +132,7 @@ log_draw(struct app *app, struct area area)
 						      "No output to show.",
 		    app->session.status.log != NULL ?
 			"" :
-			"This view follows a command that optop started, or a process whose output goes to a file.");
+			"This view follows a command that optop started, or a process whose output goes to a file, on this host.");
 		return;
 	}
 	if (!list->moved)

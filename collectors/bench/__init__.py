@@ -28,7 +28,7 @@ def record_of(name: str, inputs: dict[str, Any], samples: Samples, device: str) 
 def bench(
     op: str | Callable[..., Any], inputs: Any, settings: Settings
 ) -> list[dict[str, list[dict[str, Any]]]]:
-    if settings.profiler not in PROFILERS:
+    if settings.profiler is not None and settings.profiler not in PROFILERS:
         raise ValueError(f"no profiler {settings.profiler!r}; choose from: {', '.join(PROFILERS)}")
     if settings.warmup < 0 or settings.runs < 1 or settings.batch < 1:
         raise ValueError("warmup must be at least 0, and runs and batch at least 1")

@@ -17,7 +17,7 @@ import warnings
 from optop import _imports, _native
 
 from . import plan
-from .measure import PROFILERS, Settings, measure
+from .measure import Settings, measure
 
 ENGINE = b"optop bench"
 WALL_CATEGORY = "wall clock"
@@ -45,18 +45,22 @@ def time_case(case: plan.Case, settings: Settings) -> None:
     else:
         function, inputs = plan.rebuild(case.name, case.recorded)
     samples, probe = measure(function, inputs, settings), _native.load()
-    probe.optop_record_call.argtypes = ctypes.c_uint32, ctypes.c_uint64, ctypes.c_uint64
+    probe.optop_record_call.argtypes = (ctypes.c_uint32, *[ctypes.c_uint64] * 3)
+    probe.optop_now.restype = ctypes.c_uint64
     if "torch" in sys.modules:
         torch = sys.modules["torch"]
         threads = settings.threads or torch.get_num_threads()
         _native.note(f"PyTorch {torch.__version__}, with {threads} thread{'s' * (threads > 1)}")
+    # Only their lengths were kept, so the calls are laid end to end.
+    start = probe.optop_now() - sum(map(sum, samples.ns.values()))
     for which, times in samples.ns.items():
         phase = "backward" if which == "backward" else "forward"
         category = WALL_CATEGORY if which == "wall" else case.category
         span = _native.define(case.name, phase, "", category, case.text, settings.device)
         alloc = samples.alloc_bytes if which == "forward" else None
         for ns in times:
-            probe.optop_record_call(span, ns, 2**64 - 1 if alloc is None else alloc)
+            probe.optop_record_call(span, start, ns, 2**64 - 1 if alloc is None else alloc)
+            start += ns
 
 
 def fail(case: plan.Case, cause: str) -> None:
@@ -116,10 +120,11 @@ def main() -> None:
             tell(name=case.name, inputs=case.text, category=case.category)
         return
     _native.load().optop_engine(ENGINE, 0)
-    backward = ", with backward" * (settings.backward and PROFILERS[settings.profiler] == "wall")
+    calls = f" of {settings.batch} calls" * (settings.batch > 1)
+    backward = " and any backward pass" * settings.backward
     tell(
-        note=f"one call{backward}, {settings.dtype} on {settings.device}: "
-        f"{settings.runs} runs of {settings.batch}, after {settings.warmup}"
+        note=f"times of one call{backward}, in {settings.dtype} on {settings.device}, "
+        f"from {settings.runs} runs{calls}"
     )
     supervise(cases, settings)
 

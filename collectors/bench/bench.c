@@ -4,6 +4,7 @@
 
 #include <cjson/cJSON.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -81,7 +82,7 @@ request_of(const struct target *target, int news)
 		    b->top > 0 ? (size_t)b->top : TOP_OPS);
 	add_text(request, "inputs", b->inputs);
 	add_text(request, "category", b->category);
-	add_text(request, "profiler", profiler_names[b->profiler]);
+	add_text(request, "profiler", b->profiler >= 0 ? profiler_names[b->profiler] : NULL);
 	add_text(request, "dtype", b->dtype);
 	add_text(request, "device", b->device);
 	add_count(request, "runs", b->runs);
@@ -151,6 +152,7 @@ static int
 bench_sample(void *self, bool spans, struct error *err)
 {
 	struct runner *r = self;
+	char text[96];
 
 	if (live_collector.sample(r->live, spans, err) == -1 || read_news(r, err) == -1)
 		return -1;
@@ -158,7 +160,12 @@ bench_sample(void *self, bool spans, struct error *err)
 		(*s)->name = (*s)->command = r->told->command;
 		(*s)->span_cost_ns = UNKNOWN;
 	}
-	if (r->status->exit_status > 0 && r->status->exit_status < 128)
+	snprintf(text, sizeof(text), "the benchmark was cut short, after %d of %d", r->status->done,
+	    r->status->to_do);
+	r->status->failure = r->profile->trouble =
+	    r->status->done < r->status->to_do ? text_of(&r->profile->texts, text) : NULL;
+	if (r->status->exit_status >= 0 && r->status->exit_status < 128 &&
+	    !profile_has_ops(r->profile))
 		return error_set(err,
 		    "%s ended with status %d before the benchmark did; it must be Python 3.8 or later",
 		    r->command[0], r->status->exit_status);

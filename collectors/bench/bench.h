@@ -8,7 +8,7 @@
 struct bench {
 	const char *python, *inputs, *category, *dtype, *device, *from;
 	long runs, batch, threads, top;
-	int profiler; /* Among profiler_names. */
+	int profiler; /* Among profiler_names, or negative. */
 	bool backward, all, list;
 	struct profile *job; /* What `from` holds. */
 };

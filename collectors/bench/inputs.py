@@ -7,7 +7,7 @@ from typing import Any, Callable
 
 WORDS = {"true": True, "false": False, "null": None, "inf": float("inf"), "Infinity": float("inf")}
 TENSOR_KEYS = ("shape", "dtype", "low", "high", "grad")
-EXAMPLE = """'[{"args0": [1024, 1024], "dim": 1}]'"""
+EXAMPLE = """'[{"args0": [1024, 1024]}]'"""
 
 
 class _Words(ast.NodeTransformer):

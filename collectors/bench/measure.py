@@ -15,11 +15,10 @@ from .inputs import build
 PROFILERS = {"native": "native", "cpp": "native", "python": "wall", "wall": "wall"}
 CHUNK = 50  # Runs in one of PyTorch's profiles, which grow with each.
 MARK = "optop::"
-NO_OPS = "it runs no PyTorch op: use the profiler python"
 
 
 class Settings(NamedTuple):
-    profiler: str = "native"
+    profiler: str | None = None  # Native, for a function that runs any of PyTorch's ops.
     backward: bool = False
     warmup: int = 25
     runs: int = 100
@@ -96,6 +95,8 @@ class TorchCall(Call):
             else None
         )
         if isinstance(function, type) and issubclass(function, torch.optim.Optimizer):
+            if not self.leaves:
+                raise LookupError("an optimizer needs tensors in floating point")
             for leaf in self.leaves:
                 leaf.grad = self.make_tensor(leaf.shape, grad=False)
             self.function, self.args, self.kwargs = self.forward().step, [], {}
@@ -214,14 +215,14 @@ def op_times(events: list[Any], on_host: bool) -> dict[str, list[int]]:
     return times
 
 
-def by_events(call: TorchCall) -> Samples:
+def by_events(call: TorchCall) -> Samples | None:
     runs, batch = call.settings.runs, call.settings.batch
     times: dict[str, list[int]] = {}
     for done in range(0, runs * batch, CHUNK):
         # The first call in a profile pays for starting it.
         events = profile(call, 1 + min(CHUNK, runs * batch - done))
         if all(event.name().startswith(MARK) for event in events):
-            raise LookupError(NO_OPS)
+            return None
         for which, ns in op_times(events, call.settings.device == "cpu").items():
             times.setdefault(which, []).extend(ns[1:])
     sizes = (
@@ -270,8 +271,8 @@ def measure(function: Callable[..., Any], inputs: dict[str, Any], settings: Sett
     with quiet_conditions(torch, settings.threads):
         call = (Call if torch is None else TorchCall)(function, inputs, settings)
         by_clock(call, settings.warmup)
-        if PROFILERS[settings.profiler] == "wall":
-            return Samples({"wall": by_clock(call, settings.runs)})
-        if not isinstance(call, TorchCall):
-            raise LookupError(NO_OPS)
-        return by_events(call)
+        profiler = PROFILERS.get(settings.profiler or "")
+        samples = by_events(call) if profiler != "wall" and isinstance(call, TorchCall) else None
+        if samples is None and profiler == "native":
+            raise LookupError("it runs no PyTorch op, so it needs --profiler python")
+        return samples or Samples({"wall": by_clock(call, settings.runs)})

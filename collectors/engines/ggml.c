@@ -1,6 +1,6 @@
 /*
  * llama.cpp, whisper.cpp and whatever else computes through ggml's scheduler.  This library is
- * preloaded, stands in for four of its functions, and watches nodes through its callback.
+ * preloaded, stands in for five of its functions, and watches nodes through its callback.
  */
 #include "collectors/engines/guest.h"
 
@@ -20,6 +20,7 @@ struct init_params {
 
 /* One copy of ggml.  A process may have several. */
 struct ggml {
+	void *(*make)(void *, void *, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 	int (*compute)(void *scheduler, void *graph);
 	void (*set_callback)(void *scheduler, callback, void *data);
 	void (*synchronize)(void *scheduler), (*free)(void *scheduler);
@@ -43,12 +44,17 @@ struct scheduler {
 	bool fusing;	 /* The node before was an RMS_NORM, and is computed with this one. */
 	bool on_gpu;
 	optop_id open;
+	void *graph;
+	int place; /* In it, of the latest node that was looked for. */
 };
 
 static struct scheduler schedulers[SCHEDULERS_MAX];
 static struct memo memo;
 static _Thread_local const struct scheduler *launched; /* Its run ends when it is waited for. */
 
+/* It has had five and six arguments, none of them in floating point. */
+EXPORT void *ggml_backend_sched_new(
+    void *a, void *b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f);
 EXPORT int ggml_backend_sched_graph_compute_async(void *address, void *graph);
 EXPORT void ggml_backend_sched_set_eval_callback(void *address, callback theirs, void *data);
 EXPORT void ggml_backend_sched_synchronize(void *address);
@@ -90,7 +96,8 @@ resolve(struct ggml *g, const void *caller)
 	*(void **)&g->free =
 	    find_original("ggml_backend_sched_free", caller, (void *)ggml_backend_sched_free);
 	library = library_of((void *)g->free);
-	g->usable = RESOLVE(g->compute, library, "ggml_backend_sched_graph_compute_async") &
+	g->usable = RESOLVE(g->make, library, "ggml_backend_sched_new") &
+	    RESOLVE(g->compute, library, "ggml_backend_sched_graph_compute_async") &
 	    RESOLVE(g->set_callback, library, "ggml_backend_sched_set_eval_callback") &
 	    RESOLVE(g->synchronize, library, "ggml_backend_sched_synchronize") &
 	    (RESOLVE(g->count_nodes, library, "ggml_graph_n_nodes") &&
@@ -132,30 +139,20 @@ prepare(struct scheduler *s)
 		optop_prefer_sampling();
 }
 
-/* The scheduler's entry.  With no room for one, `spare` passes calls straight on. */
+/*
+ * The scheduler's entry; or `spare`, which passes calls straight on.  One that we did not see being
+ * made belongs to a program that calls ggml through dlsym(), and so may have a callback unknown to
+ * us.
+ */
 static struct scheduler *
-find(void *address, const void *caller, struct scheduler *spare)
+find(const void *address, const void *caller, struct scheduler *spare)
 {
-	struct scheduler *s, *end = schedulers + SCHEDULERS_MAX;
-
-	for (s = schedulers; address != NULL && s < end; s++)
+	for (struct scheduler *s = schedulers; address != NULL && s < schedulers + SCHEDULERS_MAX;
+	     s++)
 		if (s->address == address)
 			return s;
 	*spare = (struct scheduler){ 0 };
 	resolve(&spare->ggml, caller);
-	for (s = schedulers; address != NULL && s < end; s++) {
-		void *vacant = NULL;
-
-		if (atomic_compare_exchange_strong(&s->address, &vacant, address)) {
-			s->ggml = spare->ggml;
-			s->theirs = NULL;
-			s->on_gpu = false;
-			prepare(s);
-			return s;
-		}
-	}
-	if (address != NULL)
-		optop_note("ggml: over 256 schedulers at once; the rest are not recorded");
 	spare->ggml.usable = false;
 	return spare;
 }
@@ -210,6 +207,18 @@ computes_nothing(const char *op)
 	return false;
 }
 
+/* To stop after an RMS_NORM would keep it from fusing with a MUL. */
+static bool
+fuses(struct scheduler *s, const void *tensor)
+{
+	const struct ggml *g = &s->ggml;
+	int last = g->count_nodes(s->graph) - 1;
+
+	while (s->place < last && g->node(s->graph, s->place) != tensor)
+		s->place++;
+	return s->place < last && strcmp(g->op(g->node(s->graph, s->place + 1)), "MUL") == 0;
+}
+
 /* Asked, it says whether to stop after this node.  If so it is called again then. */
 static bool
 observe(void *tensor, bool ask, void *data)
@@ -224,10 +233,9 @@ observe(void *tensor, bool ask, void *data)
 	}
 	s->they_asked = s->theirs != NULL && s->theirs(tensor, true, s->their_data);
 	op = s->ggml.op(tensor);
-	if (computes_nothing(op) && !(s->fusing && s->they_asked))
+	if (computes_nothing(op))
 		return s->they_asked;
-	/* Stopping here would keep it from fusing with the MUL that follows. */
-	if (strcmp(op, "RMS_NORM") == 0 && !s->they_asked && !s->fusing) {
+	if (strcmp(op, "RMS_NORM") == 0 && !s->they_asked && fuses(s, tensor)) {
 		s->fusing = true;
 		return false;
 	}
@@ -247,6 +255,31 @@ label_of(const struct ggml *g, void *graph)
 	return "graph";
 }
 
+void *
+ggml_backend_sched_new(void *a, void *b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f)
+{
+	struct ggml g;
+	void *address;
+
+	resolve(&g, __builtin_return_address(0));
+	if (g.make == NULL || (address = g.make(a, b, c, d, e, f)) == NULL)
+		return NULL;
+	for (struct scheduler *s = schedulers; s < schedulers + SCHEDULERS_MAX; s++) {
+		void *vacant = NULL;
+
+		if (s->address == address ||
+		    atomic_compare_exchange_strong(&s->address, &vacant, address)) {
+			s->ggml = g;
+			s->theirs = NULL;
+			s->on_gpu = false;
+			prepare(s);
+			return address;
+		}
+	}
+	optop_note("ggml: over 256 schedulers at once; the rest are not recorded");
+	return address;
+}
+
 int
 ggml_backend_sched_graph_compute_async(void *address, void *graph)
 {
@@ -262,6 +295,8 @@ ggml_backend_sched_graph_compute_async(void *address, void *graph)
 		optop_guess_release();
 	began = launched == s || optop_guess_begin(label_of(g, graph), true);
 	s->fusing = false;
+	s->graph = graph;
+	s->place = 0;
 	if (optop_recording())
 		g->set_callback(address, observe, s);
 	status = g->compute(address, graph);

@@ -18,6 +18,9 @@ find_in(const char *path, const char *name, const void *ours)
 	void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
 	void *found = library != NULL ? dlsym(library, name) : NULL;
 
+	/* Only a library whose function we go on to call is kept from being unloaded. */
+	if (library != NULL && (found == NULL || found == ours))
+		dlclose(library);
 	return found != ours ? found : NULL;
 }
 

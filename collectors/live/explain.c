@@ -84,7 +84,7 @@ isolating_flag(char *const *command)
 }
 
 void
-explain_silence(char *const *command, struct profile *p)
+explain_silence(char *const *command, int exit_status, struct profile *p)
 {
 	static const char *const elsewhere[] = { "docker", "podman", "nerdctl", "kubectl",
 		"singularity", "apptainer" };
@@ -108,6 +108,10 @@ explain_silence(char *const *command, struct profile *p)
 		profile_note(p,
 		    "nothing recorded: %s is a static build, which adapters cannot enter; use a shared build, or optop.h",
 		    program);
+	else if (exit_status != 0)
+		profile_note(p,
+		    "nothing recorded: the command failed, with status %d, before it used an engine that optop knows",
+		    exit_status);
 	else if (!launch_can_preload())
 		profile_note(p,
 		    "nothing recorded: optop is installed under a path with a space or a colon, which LD_PRELOAD cannot hold");

@@ -28,7 +28,7 @@ void launch_signal(pid_t child, int signal);
 /* explain.c */
 
 /* Leaves a note on why a command has recorded nothing. */
-void explain_silence(char *const *command, struct profile *p);
+void explain_silence(char *const *command, int exit_status, struct profile *p);
 
 /* Says why a process that has no segment has none.  Returns 0 if it may yet make one. */
 int explain_process(pid_t pid, struct error *err);

@@ -196,7 +196,7 @@ follow_command(struct live *l)
 	take_failures(l);
 	if (status->child == 0 && l->profile->notes.n == 0 && l->profile->sources.n == 0 &&
 	    !l->found_any)
-		explain_silence(l->target->command, l->profile);
+		explain_silence(l->target->command, status->exit_status, l->profile);
 }
 
 static int
@@ -300,6 +300,8 @@ start(struct live *l, struct error *err)
 	if (l->target->command != NULL)
 		return 0;
 	scan(l);
+	if (l->target->returning)
+		return 0;
 	if (l->target->pids.n == 0 && l->readers.n == 0 && !l->target->patient)
 		return error_set(err, "%s",
 		    l->refusal.text[0] != '\0' ?

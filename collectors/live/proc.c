@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "collectors/live/proc.h"
+#include "core/hash.h"
 #include "core/segment.h"
 #include "core/text.h"
 
@@ -188,4 +189,24 @@ proc_output(pid_t pid)
 	if (stat(path, &status) == -1 || !S_ISREG(status.st_mode))
 		return NULL;
 	return realpath(path, NULL);
+}
+
+uint64_t
+proc_birth(pid_t pid)
+{
+	FILE *files[] = { open_file(pid, "stat"), fopen("/proc/sys/kernel/random/boot_id", "re") };
+	char lines[COUNT(files)][1024] = { "", "" };
+	const char *field;
+
+	for (size_t i = 0; i < COUNT(files); i++)
+		if (files[i] != NULL) {
+			lines[i][fread(lines[i], 1, sizeof(lines[i]) - 1, files[i])] = '\0';
+			fclose(files[i]);
+		}
+	/* Its start time is the twentieth field after its name. */
+	field = strrchr(lines[0], ')');
+	for (int i = 0; i < 20 && field != NULL; i++)
+		field = strchr(field + 1, ' ');
+	return field != NULL ? hash_bytes(strtoull(field, NULL, 10), lines[1], strlen(lines[1])) :
+			       0;
 }

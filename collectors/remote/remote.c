@@ -26,6 +26,7 @@ struct host {
 	bool asked;	      /* On any.  From then on its command may be running. */
 	bool answered, done, failed;
 	pid_t job; /* The command that it started. */
+	uint64_t birth;
 	uint64_t heard_ns, active_ns, retry_ns, delay_ns;
 };
 
@@ -64,7 +65,9 @@ ask(struct remote *r, struct host *h)
 	char number[16];
 
 	delta_number(&d, monotonic_ns());
-	delta_number(&d, t->patient && !(h->answered && (h->job != 0 || t->pids.n > 0)));
+	delta_number(&d, t->patient);
+	delta_number(&d, h->answered);
+	delta_number(&d, h->birth);
 	EACH(file, t->files) {
 		/* So that it is not taken for a command's name. */
 		char *path = xformat("%s%s", **file != '/' ? "./" : "", *file);
@@ -131,34 +134,38 @@ finish(struct remote *r, struct host *h)
 	EACH(link, h->stream.links)
 		link->source->live = false;
 	h->stream.links.n = 0;
-	hang_up(r, h, "", true);
-	h->failed = false;
+	if (h->job != 0 && h->status.exit_status == -1 && r->signal == 0) {
+		hang_up(r, h,
+		    "the connection was lost once, so its command's exit status is not known",
+		    true);
+	} else {
+		hang_up(r, h, "", true);
+		h->failed = false;
+	}
 }
 
 static void
 take_bulletin(struct remote *r, struct host *h, const struct bulletin *b)
 {
-	bool returning = h->answered && h->trouble.text[0] != '\0';
+	bool returning = h->trouble.text[0] != '\0';
 
-	if (b->error != NULL && !(returning && h->status.live)) {
+	if (b->error != NULL) {
+		h->status.exit_status = b->status.exit_status;
 		hang_up(r, h, b->error, true);
 		return;
 	}
-	if (b->status.child != 0 && b->status.log != NULL && h->job == 0)
+	if (b->status.child != 0 && h->job == 0) {
+		h->job = b->status.child;
+		h->birth = b->birth;
 		profile_note(r->profile, "%s: the command is process %d, and its output is in %s",
-		    h->stream.host, (int)b->status.child, b->status.log);
-	if (h->job != 0 && b->status.child == 0 && b->status.exit_status == -1 && returning)
-		profile_note(r->profile,
-		    "%s: the connection was lost once, so the command's exit status is not known",
-		    h->stream.host);
-	h->job = b->status.child != 0 ? b->status.child : h->job;
+		    h->stream.host, (int)h->job, b->status.log != NULL ? b->status.log : "?");
+	}
 	h->status = b->status;
 	h->answered = true;
 	h->heard_ns = h->active_ns = monotonic_ns();
 	h->delay_ns = 0;
 	h->trouble.text[0] = '\0';
-	/* An error on going back means that what we were watching has gone. */
-	if (b->error != NULL || b->status.ended || b->status.exit_status != -1)
+	if (b->status.ended || b->status.exit_status != -1)
 		finish(r, h);
 	else if (returning && r->signal != 0 &&
 	    write(h->ssh.input, &(char){ (char)r->signal }, 1) == -1)
@@ -255,6 +262,9 @@ remote_sample(void *self, bool spans, struct error *err)
 	merge_ended(r->profile);
 	if (!hopeless)
 		return 0;
+	err->status = worst;
+	if (r->hosts.n > 1)
+		return error_set(err, "%s", trouble);
 	return error_set(err, "%s: %s", r->hosts.at[0].stream.host, r->hosts.at[0].trouble.text);
 }
 

@@ -10,6 +10,7 @@ sync_bulletin(struct delta *d, struct bulletin *b)
 	struct status *status = &b->status;
 
 	b->error = delta_text(d, b->error);
+	b->birth = delta_number(d, b->birth);
 	status->log = delta_text(d, status->log);
 	status->ended = delta_number(d, status->ended) != 0;
 	status->live = delta_number(d, status->live) != 0;

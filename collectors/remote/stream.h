@@ -36,6 +36,7 @@ struct stream {
 struct bulletin {
 	struct status status;
 	const char *error;
+	uint64_t birth; /* Of the command that it started; see proc_birth(). */
 };
 
 /* frame.c */

@@ -412,12 +412,11 @@ optop_record(optop_id id, uint64_t duration_ns)
 }
 
 void
-optop_record_call(optop_id id, uint64_t duration_ns, uint64_t alloc_bytes)
+optop_record_call(optop_id id, uint64_t start_ns, uint64_t duration_ns, uint64_t alloc_bytes)
 {
 	bool known = alloc_bytes != UINT64_MAX;
 
-	record(&(struct span){ less(clock_now(), duration_ns), duration_ns, duration_ns,
-		   known ? alloc_bytes : 0, id },
+	record(&(struct span){ start_ns, duration_ns, duration_ns, known ? alloc_bytes : 0, id },
 	    true);
 	if (known)
 		optop_alloc(0);

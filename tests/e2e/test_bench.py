@@ -114,3 +114,12 @@ def test_the_table_fills_live_and_stays_in_the_scrollback(tmux):
     tmux.see(r"1 of 2 +gate.wait"), tmux.see(r"^>os.getpid +\d")
     Path("open").touch()
     tmux.see(r"^os.getpid .*\ngate.wait [^$]*status 0")
+
+
+def test_a_benchmark_that_is_cut_short_says_so_and_spoils_no_earlier_result():
+    args = *BENCH, "--inputs", '[{"args0": 0}, {"args0": 60}]', "--duration", 2, "-o", "result.json"
+    assert "after 1 of 2" in optop(*args, "mine.nap", status=2).stderr
+    saved = Path("result.json").read_text()
+    assert "cut short" in saved
+    assert "anything" in refusal(*args, "mine.nap", "--inputs", '[{"args0": 60}]')
+    assert Path("result.json").read_text() == saved

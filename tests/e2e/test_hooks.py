@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from harness import BUILD, optop, profile, run
+from harness import BUILD, SANITIZED, optop, profile, run
 
 
 def compile_c(source, *flags):
@@ -51,3 +51,36 @@ def test_a_path_that_cannot_be_preloaded_is_explained():
 def test_ggml_linked_in_statically_is_explained():
     compile_c("void ggml_backend_sched_new(void) {} int main(void) { return 0; }")
     assert "BUILD_SHARED_LIBS" in profile("--", "./a.out")["notes"][0]
+
+
+def test_a_program_that_looks_for_onnx_runtime_and_has_small_stacks_still_runs():
+    source = """
+    #include <dlfcn.h>
+    #include <pthread.h>
+    static void *deep(void *p) { volatile char frame[7000]; for (int i = 0; i < 7000; i++) frame[i] = 0; return p; }
+    int main(void) {
+        void *(*const *(*base)(void))(int) = dlsym(0, "OrtGetApiBase");
+        pthread_attr_t small;
+        pthread_t thread;
+        pthread_attr_init(&small);
+        pthread_attr_setstacksize(&small, 16384);
+        return (base && base()[0](1)) || pthread_create(&thread, &small, deep, 0) || pthread_join(thread, 0);
+    }"""
+    compile_c(source, "-pthread", "-ldl", *["-fsanitize=address"] * SANITIZED)
+    optop("exec", "--", "./a.out")
+
+
+def test_a_real_roctx_that_is_loaded_locally_still_gets_its_calls():
+    compile_c(
+        "int n; int roctxRangePushA() { return n++; } int roctxRangePop() { return 0; }",
+        "-shared",
+        "-fPIC",
+        "-o",
+        "libreal.so",
+    )
+    source = 'extern int n; int roctxRangePushA(), roctxRangePop(); int use() { roctxRangePushA("a"); roctxRangePop(); return n; }'
+    compile_c(source, "-shared", "-fPIC", "-o", "user.so", "./libreal.so")
+    p = profile(
+        "--", "/usr/bin/python3", "-c", "import ctypes; print(ctypes.CDLL('./user.so').use())"
+    )
+    assert (p.output, p.calls) == ("1\n", {"a": 1})

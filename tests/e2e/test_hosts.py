@@ -105,6 +105,26 @@ def test_totals_are_the_sum_of_the_parts_also_after_a_cut_and_a_command_starts_o
         os.unlink("a.in"), os.unlink("b.in")
 
 
+def test_after_a_cut_the_pids_that_remain_are_still_followed(ssh, spawn):
+    first, second = spawn(PUPPET), spawn(PUPPET)
+    tell(first, "record 1 op"), tell(second, "record 1 op")
+    viewer, await_report = follow(spawn, *ssh, "--ssh", "a", "-p", f"{first.pid},{second.pid}")
+    await_report(lambda p: p.calls == {"op": 2})
+    os.kill(children(viewer.pid)[0], signal.SIGKILL)
+    first.kill(), first.wait(), tell(second, "record 1 op")
+    assert "last figures are missing" in str(await_report(lambda p: p.calls == {"op": 3})["notes"])
+
+
+def test_an_exit_status_that_was_missed_is_no_success(ssh, spawn):
+    command = f"while [ ! -e {os.getcwd()}/end ]; do sleep 0.05; done; exit 7"
+    viewer, await_report = follow(spawn, *ssh, "--ssh", "a", "--", "sh", "-c", command)
+    await_report(lambda p: p["notes"])
+    os.kill(children(viewer.pid)[0], signal.SIGKILL)
+    await_report(lambda p: "stale" in str(p["notes"]))
+    Path("end").touch()
+    assert "exit status is not known" in viewer.communicate()[0] and viewer.returncode == 2
+
+
 def test_a_slow_host_is_stale_and_freezes_nothing(ssh, spawn, tmux):
     set_loop(*one_run("x", MS, op=5), f"sleep {5 * MS}")
     engine = spawn(PUPPET, "loop")
@@ -124,6 +144,16 @@ def test_arguments_arrive_as_typed_and_the_status_comes_back(ssh):
     done = optop("report", *ssh, "--ssh", "a", "--", "sh", "-c", save, "sh", *words, status=7)
     assert os.fsdecode(Path("args").read_bytes()).split("\0")[:-1] == words
     assert "a: nothing recorded" in done.stdout
+
+
+def test_a_command_that_fails_there_says_why(ssh):
+    assert (
+        "last line was: oh no"
+        in optop(
+            "report", *ssh, "--ssh", "a", "--", "sh", "-c", "echo oh no; exit 3", status=3
+        ).stdout
+    )
+    assert "command not found" in refusal("report", *ssh, "--ssh", "a", "--", "no-such", status=127)
 
 
 def test_files_there_are_sources(ssh):

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 
 import pytest
-from harness import MS, OPTOP, PUPPET, children, instrumented, optop, profile, run, tell
+from harness import MS, OPTOP, PUPPET, children, instrumented, one_run, optop, profile, run, tell
 
 
 def ranks(spawn, *steps):
@@ -50,6 +50,17 @@ USUAL = 100, {LOAD: 5, "mm": 40, "all_reduce": 55}
 def test_the_rank_that_the_others_wait_for_is_named(spawn, steps, words):
     line = re.search("^WAIT .*", optop("report", *ranks(spawn, *steps)).stdout, re.M)
     assert re.search(words, line[0]) if words else line is None
+
+
+def test_one_barrier_before_the_runs_blames_nobody(spawn):
+    engines = [spawn(PUPPET, env=instrumented(RANK=str(i))) for i in range(2)]
+    for i, engine in enumerate(engines):
+        tell(
+            engine,
+            f"record {1 + 300 * MS * i} barrier",
+            *one_run("step", 10 * MS, mm=9 * MS - 20000 * i) * 100,
+        )
+    assert "WAIT" not in optop("report", "-p", f"{engines[0].pid},{engines[1].pid}").stdout
 
 
 def test_a_row_for_each_process_goes_by_its_own_runs_also_in_a_snapshot(spawn):

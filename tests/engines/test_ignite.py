@@ -55,3 +55,7 @@ def test_trainer_and_evaluator_are_kept_apart():
 def test_an_iteration_that_raises_is_no_run():
     p = job("failing", same=True)
     assert p.counts == {"trainer": 2, "Engine": 4} and p.calls["processing"] == 6
+
+
+def test_an_unhashable_engines_handlers_get_their_arguments_in_order():
+    assert "ZeroDivisionError" in result(job("unhashable", same=True).output)

@@ -81,7 +81,12 @@ def test_concurrent_runs_each_have_their_own_nodes(job):
 
 def test_options_that_threads_share_are_left_alone(job, is_old):
     p = job("chain", "shared_options", same=True, note="" if is_old else "share one RunOptions")
-    assert p.counts[LABEL] >= 199 and p.calls.get("MatMul", 0) == 3 * p.runs[LABEL]["recorded"]
+    assert p.counts[LABEL] == 200 and p.calls.get("MatMul", 0) == 3 * p.runs[LABEL]["recorded"]
+
+
+def test_exceptions_from_signal_handlers_get_through_and_stop_nothing(job, is_old):
+    runs = job("chain", "interrupted", same=True).runs[LABEL]
+    assert (runs["count"], runs["recorded"]) == (30, 0 if is_old else 30)
 
 
 def test_sampling(job, is_old):

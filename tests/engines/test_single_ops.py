@@ -53,12 +53,12 @@ def test_the_clock_times_keyword_positional_and_mixed_inputs_as_opperf_has_them(
 
 def test_numpy_works_by_the_clock_alone():
     inputs = '[{"args0": [[4, 4], [4, 4]]}]'
-    assert (
-        int(rows("numpy.concatenate", "--inputs", inputs, "--profiler", "wall")[0]["mean_ns"]) > 0
-    )
+    assert int(rows("numpy.concatenate", "--inputs", inputs)[0]["mean_ns"]) > 0
     assert (
         "profiler python"
-        in rows("numpy.concatenate", "torch.cat", "--inputs", inputs)[1]["failure"]
+        in rows("numpy.concatenate", "torch.cat", "--inputs", inputs, "--profiler", "native")[1][
+            "failure"
+        ]
     )
 
 
@@ -83,7 +83,7 @@ def test_a_profiles_hottest_ops_are_rebuilt_beside_their_times_in_it():
     addmm = found["aten::addmm"]
     assert addmm["inputs"] == "(4), (8,288), (288,4)" and int(addmm["forward_ns"]) > 0
     assert int(addmm["baseline_ns"]) == pytest.approx(
-        profile("job.json").ops["aten::addmm"]["mean_ns"], abs=1
+        profile("job.json").ops["aten::addmm"]["p50_ns"], abs=1
     )
     assert "stride" in found["aten::convolution_backward"]["failure"]
     assert "not an aten op" in found["my forward"]["failure"]

@@ -62,6 +62,10 @@ def test_loader_workers_are_data_and_outside_the_step():
     )
 
 
+def test_deleted_variables_are_freed_and_only_closures_are_wrapped():
+    assert result(job("odd_habits").output) == "(None, 2)"
+
+
 def test_torchscript():
     assert job("scripted", same=True).counts == {TRAIN: 5}
 

@@ -35,13 +35,6 @@ ok(void *status)
 }
 
 static void
-options_profile(void *options, const char *prefix)
-{
-	ok(prefix != NULL ? CALL(ENABLE_RUN_PROFILING, (void *, const char *), options, prefix) :
-			    CALL(DISABLE_RUN_PROFILING, (void *), options));
-}
-
-static void
 session_end(void *session)
 {
 	void *allocator, *name;
@@ -208,22 +201,38 @@ wrap(void)
 	if (minor >= PROFILES_RUNS)
 		api.table[ENABLE_RUN_PROFILING] = (void *)enable_run_profiling;
 	api.base = (struct base){ get_api, api.real_base->get_version };
-	if (!optop_ort_install(
-		version, minor >= PROFILES_RUNS ? options_profile : NULL, session_end))
+	if (!optop_ort_install(version, minor >= PROFILES_RUNS ? real[ENABLE_RUN_PROFILING] : NULL,
+		real[DISABLE_RUN_PROFILING], session_end))
 		api.real = NULL;
 }
 
-/* Only the first copy of ORT in a process is watched. */
+static void *const *
+get_no_api(uint32_t version)
+{
+	(void)version;
+	return NULL;
+}
+
+static const char *
+get_no_version(void)
+{
+	return "";
+}
+
+/* A program that looks for ORT finds us even without it.  Only the first copy of ORT in a process
+ * is watched. */
 const struct base *
 OrtGetApiBase(void)
 {
+	static const struct base absent = { get_no_api, get_no_version };
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	const struct base *(*original)(void), *real, *none = NULL;
 
 	*(void **)&original =
 	    find_original("OrtGetApiBase", __builtin_return_address(0), (void *)OrtGetApiBase);
-	real = original != NULL ? original() : NULL;
-	if (real == NULL || optop_mode() == OPTOP_OFF)
+	if (original == NULL)
+		return &absent;
+	if ((real = original()) == NULL || optop_mode() == OPTOP_OFF)
 		return real;
 	atomic_compare_exchange_strong(&api.real_base, &none, real);
 	pthread_once(&once, wrap);

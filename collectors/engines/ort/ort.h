@@ -41,11 +41,12 @@ enum slot {
 /* runs.c */
 
 /*
- * Sessions need `options_profile` for single runs, where a NULL prefix turns that off; or else
- * `session_end`, which ends a whole session's profile.  Fails for a second copy of ORT.
+ * Takes ORT's functions that turn a run's profile on and off, or NULL if it is too old for them,
+ * and one that ends a whole session's profile.  Fails for a second copy of ORT.
  */
 EXPORT bool optop_ort_install(const char *version,
-    void (*options_profile)(void *options, const char *prefix), void (*session_end)(void *session));
+    void *(*enable)(void *options, const char *prefix), void *(*disable)(void *options),
+    void (*session_end)(void *session));
 
 /* A new prefix, if the session that is about to be made should write a profile; else "". */
 EXPORT void optop_ort_session_prefix(char prefix[PREFIX_SIZE]);

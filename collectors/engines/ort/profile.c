@@ -3,16 +3,15 @@
 #include <sys/stat.h>
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "collectors/engines/ort/ort.h"
 #include "collectors/files/scan.h"
 
-#define FOLDER "optop-ort-" /* Then the pid. */
+#define FOLDER "optop-ort-"	      /* Then the pid. */
+#define ABANDONED_SECONDS (24 * 3600) /* Its pid cannot tell: it may be in another container. */
 #define FILE_MAX (256 << 20)
 
 static struct memo memo;
@@ -142,9 +141,7 @@ sweep(const char *parent)
 	while (dir != NULL && (entry = readdir(dir)) != NULL) {
 		snprintf(path, sizeof(path), "%s/%s", parent, entry->d_name);
 		if (starts(entry->d_name, FOLDER) && lstat(path, &status) == 0 &&
-		    status.st_uid == geteuid() &&
-		    kill((pid_t)strtol(entry->d_name + strlen(FOLDER), NULL, 10), 0) == -1 &&
-		    errno == ESRCH)
+		    status.st_uid == geteuid() && time(NULL) - status.st_mtime > ABANDONED_SECONDS)
 			take_folder(path, NULL);
 	}
 	if (dir != NULL)

@@ -10,6 +10,7 @@
 #define SESSIONS_MAX 256
 #define OPTIONS_MAX 256
 #define LABEL_SIZE 128
+#define FAILURES_MAX 3
 #define NODE_COST_NS 13000
 
 /* Where only whole sessions can be profiled, it is for this many runs, or two and this long. */
@@ -32,7 +33,7 @@ struct first_runs {
 struct session {
 	void *_Atomic address;
 	char name[64];
-	_Atomic bool blind; /* Its nodes cannot be had. */
+	_Atomic unsigned failures; /* To get its nodes, in a row. */
 	struct first_runs *first;
 };
 
@@ -40,11 +41,11 @@ struct session {
 struct use {
 	void *options;
 	unsigned runs;
-	bool shared; /* Once it is, the entry stays. */
+	bool shared; /* Once it is, the entry stays until its place is needed. */
 };
 
 static struct {
-	void (*options_profile)(void *, const char *), (*session_end)(void *);
+	void *(*enable)(void *, const char *), *(*disable)(void *), (*session_end)(void *);
 	_Atomic bool aside;
 	pthread_mutex_t mutex; /* For adding sessions, and for `uses`. */
 	struct session sessions[SESSIONS_MAX];
@@ -71,14 +72,15 @@ after_fork(void)
 }
 
 bool
-optop_ort_install(
-    const char *version, void (*options_profile)(void *, const char *), void (*session_end)(void *))
+optop_ort_install(const char *version, void *(*enable)(void *, const char *),
+    void *(*disable)(void *), void (*session_end)(void *))
 {
 	char name[64];
 
 	if (ort.session_end != NULL)
 		return false;
-	ort.options_profile = options_profile;
+	ort.enable = enable;
+	ort.disable = disable;
 	ort.session_end = session_end;
 	snprintf(name, sizeof(name), "ONNX Runtime %s", version);
 	optop_engine(name, NODE_COST_NS);
@@ -97,7 +99,7 @@ void
 optop_ort_session_prefix(char prefix[PREFIX_SIZE])
 {
 	*prefix = '\0';
-	if (ort.options_profile != NULL || ort.aside)
+	if (ort.enable != NULL || ort.aside)
 		return;
 	optop_note(
 	    "ONNX Runtime before 1.25 shows the nodes of a session's first runs alone, and none on standby; later runs are only timed");
@@ -151,7 +153,7 @@ optop_ort_session_made(void *address, const char *model, const char *prefix)
 	pthread_mutex_lock(&ort.mutex);
 	if ((s = address != NULL ? find(NULL) : NULL) != NULL) {
 		name_session(s, model);
-		s->blind = ort.options_profile == NULL;
+		s->failures = ort.enable == NULL ? FAILURES_MAX : 0;
 		s->first = *prefix != '\0' ? await_first_runs(prefix) : NULL;
 		s->address = address;
 	}
@@ -268,41 +270,60 @@ use_options(void *options)
 
 	for (struct use *u = ort.uses;
 	     u < ort.uses + OPTIONS_MAX && (use == NULL || use->options != options); u++)
-		if (u->options == options || (use == NULL && u->options == NULL))
+		if (u->options == options ||
+		    (u->runs == 0 && (use == NULL || use->shared > u->shared)))
 			use = u;
-	if (use != NULL) {
-		use->options = options;
+	if (use != NULL && use->options != options)
+		*use = (struct use){ options };
+	if (use != NULL)
 		use->shared |= use->runs++ > 0;
-	}
 	return use;
+}
+
+/* Counts the run without its nodes, although it began as one that has them. */
+static void
+only_time(void)
+{
+	if (call.guessed) {
+		optop_guess_release();
+		call.guessed = optop_guess_begin(call.label, false);
+	}
+}
+
+static void
+begin_run(void *options)
+{
+	bool visible;
+
+	pthread_mutex_lock(&ort.mutex);
+	call.use = use_options(options);
+	visible = call.use != NULL && !call.use->shared && call.session->failures < FAILURES_MAX &&
+	    !ort.aside;
+	call.guessed = optop_guess_begin(call.label, visible);
+	if (visible && optop_recording()) {
+		if (profile_prepare(call.prefix)) {
+			ort.enable(options, call.prefix);
+		} else {
+			call.session->failures = FAILURES_MAX;
+			only_time();
+		}
+	}
+	pthread_mutex_unlock(&ort.mutex);
 }
 
 void
 optop_ort_run_begins(void *address, void *options, const int64_t *sizes, size_t rank)
 {
-	bool visible;
-
+	/* In Python, a signal handler's exception can keep the last run from ending. */
+	while (call.depth > 0 && (call.session == NULL || call.session->address == address))
+		optop_ort_run_ends(false);
 	if (call.depth++ > 0 || (call.session = find(address)) == NULL)
 		return;
 	snprintf(call.label, sizeof(call.label), "%s", call.session->name);
 	add_size(call.label, sizeof(call.label), sizes, rank);
 	call.prefix[0] = '\0';
-	if (!(call.early = begin_early(call.session->first))) {
-		pthread_mutex_lock(&ort.mutex);
-		call.use = use_options(options);
-		visible =
-		    call.use != NULL && !call.use->shared && !call.session->blind && !ort.aside;
-		call.guessed = optop_guess_begin(call.label, visible);
-		if (visible && optop_recording() &&
-		    !(call.session->blind = !profile_prepare(call.prefix)))
-			ort.options_profile(options, call.prefix);
-		pthread_mutex_unlock(&ort.mutex);
-		/* It was to be recorded, and cannot be. */
-		if (call.guessed && visible && call.session->blind) {
-			optop_guess_release();
-			call.guessed = optop_guess_begin(call.label, false);
-		}
-	}
+	if (!(call.early = begin_early(call.session->first)))
+		begin_run(options);
 	call.start_ns = optop_now();
 }
 
@@ -318,50 +339,60 @@ record_run(void)
 	profile_take(call.prefix, &nodes);
 	if (nodes.n > 0 && (run = &nodes.at[nodes.n - 1])->is_run) {
 		count = profile_record(&nodes, run, call.start_ns, true);
-		for (size_t i = 0; i < nodes.n; i++)
-			work_ns += nodes.at[i].taken ? nodes.at[i].self_ns : 0;
+		EACH(node, nodes)
+			work_ns += node->taken ? node->self_ns : 0;
 		optop_span_cost(
 		    (uint32_t)(less(optop_now() - call.start_ns, work_ns) / (count + !count)));
 		end_ns = call.start_ns + run->duration_ns;
-	} else {
-		call.session->blind = true;
+		call.session->failures = 0;
+	} else if (++call.session->failures == FAILURES_MAX) {
 		optop_note(
-		    "ONNX Runtime wrote no whole profile: the session has its own profiling on, or /dev/shm is full; its runs are only timed");
+		    "ONNX Runtime writes no whole profile, as when /dev/shm is full; runs are only timed");
 	}
 	free(nodes.at);
 	return end_ns;
 }
 
+/* Returns whether another thread's run has used them too. */
+static bool
+release_options(void)
+{
+	bool shared;
+
+	pthread_mutex_lock(&ort.mutex);
+	if (call.prefix[0] != '\0')
+		ort.disable(call.use->options);
+	shared = call.use->shared;
+	call.use->runs--;
+	pthread_mutex_unlock(&ort.mutex);
+	if (shared)
+		optop_note(
+		    "ONNX Runtime: runs that share one RunOptions across threads are only timed");
+	return shared;
+}
+
 void
 optop_ort_run_ends(bool succeeded)
 {
-	uint64_t end_ns = optop_now();
-	bool shared = false;
+	uint64_t end_ns = optop_now(), recorded_ns = 0;
+	bool shared;
 
-	if (--call.depth > 0 || call.session == NULL)
+	if (call.depth == 0 || --call.depth > 0 || call.session == NULL)
 		return;
 	if (call.early) {
 		end_early(succeeded);
 		return;
 	}
-	pthread_mutex_lock(&ort.mutex);
-	if (call.prefix[0] != '\0')
-		ort.options_profile(call.use->options, NULL);
-	if (call.use != NULL && !(shared = call.use->shared) && --call.use->runs == 0)
-		call.use->options = NULL;
-	pthread_mutex_unlock(&ort.mutex);
-	if (shared)
-		optop_note(
-		    "ONNX Runtime: runs that share one RunOptions across threads are only timed");
-	if (call.prefix[0] != '\0' && succeeded && !shared) {
-		end_ns = record_run();
-	} else if (call.prefix[0] != '\0') {
+	shared = call.use != NULL && release_options();
+	if (call.prefix[0] != '\0' && succeeded && !shared)
+		recorded_ns = record_run();
+	else if (call.prefix[0] != '\0')
 		profile_take(call.prefix, NULL);
-		end_ns = 0;
-	}
-	if (call.guessed && succeeded && end_ns != 0) {
+	if (call.prefix[0] != '\0' && succeeded && recorded_ns == 0)
+		only_time();
+	if (call.guessed && succeeded) {
 		optop_guess_backdate(call.start_ns);
-		optop_guess_end(end_ns);
+		optop_guess_end(recorded_ns != 0 ? recorded_ns : end_ns);
 	} else if (call.guessed) {
 		optop_guess_release();
 	}

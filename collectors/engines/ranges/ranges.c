@@ -1,16 +1,24 @@
+#include <pthread.h>
+#include <stdlib.h>
+
 #include "collectors/engines/ranges/ranges.h"
 
 #define DEPTH_MAX 256
 #define STARTED_MAX 4096
 #define RANGE_COST_NS 50
 
+struct pushed {
+	const char *domain;
+	optop_id id;
+};
+
+/* A preloaded library's thread-locals come out of every thread's stack, so they are kept small. */
 static _Thread_local struct {
 	int depth, excess;
-	struct pushed {
-		const char *domain;
-		optop_id id;
-	} stack[DEPTH_MAX];
+	struct pushed *stack;
 } self;
+
+static pthread_key_t stack_key;
 
 static struct started {
 	_Atomic uint64_t handle; /* 0 if it is vacant. */
@@ -46,12 +54,38 @@ level_in(const char *domain)
 	return level;
 }
 
+static void
+free_stack(void *stack)
+{
+	free(stack);
+	memset(&self, 0, sizeof(self));
+}
+
+static void
+make_key(void)
+{
+	if (pthread_key_create(&stack_key, free_stack) != 0)
+		stack_key = (pthread_key_t)-1;
+}
+
+static bool
+have_stack(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	if (self.stack == NULL && (self.stack = calloc(DEPTH_MAX, sizeof(*self.stack))) != NULL) {
+		pthread_once(&once, make_key);
+		pthread_setspecific(stack_key, self.stack);
+	}
+	return self.stack != NULL;
+}
+
 int
 range_push(const char *api, const char *domain, const char *name)
 {
 	int level = level_in(domain);
 
-	if (self.depth == DEPTH_MAX)
+	if (self.depth == DEPTH_MAX || self.excess > 0 || !have_stack())
 		return level + self.excess++;
 	self.stack[self.depth] = (struct pushed){ domain, id_of(api, domain, name) };
 	optop_begin(self.stack[self.depth++].id);

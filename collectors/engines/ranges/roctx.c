@@ -18,16 +18,23 @@ static struct {
 /* The program has our handles, and these are the real library's for them. */
 static uint64_t their_handles[PAIRS_MAX];
 
+EXPORT int roctxRangePop(void);
+
 static void
-seek_real(void)
+seek_real(const void *caller)
 {
+	void *pop, *library;
+
 	if (real.sought)
 		return;
-	(void)RESOLVE(real.push, RTLD_NEXT, "roctxRangePushA");
-	(void)RESOLVE(real.pop, RTLD_NEXT, "roctxRangePop");
-	(void)RESOLVE(real.start, RTLD_NEXT, "roctxRangeStartA");
-	(void)RESOLVE(real.stop, RTLD_NEXT, "roctxRangeStop");
-	(void)RESOLVE(real.mark, RTLD_NEXT, "roctxMarkA");
+	if ((pop = find_original("roctxRangePop", caller, (void *)roctxRangePop)) != NULL &&
+	    (library = library_of(pop)) != NULL) {
+		(void)RESOLVE(real.push, library, "roctxRangePushA");
+		(void)RESOLVE(real.pop, library, "roctxRangePop");
+		(void)RESOLVE(real.start, library, "roctxRangeStartA");
+		(void)RESOLVE(real.stop, library, "roctxRangeStop");
+		(void)RESOLVE(real.mark, library, "roctxMarkA");
+	}
 	real.sought = true;
 }
 
@@ -40,7 +47,7 @@ name_in(const char *message)
 EXPORT int
 roctxRangePushA(const char *message)
 {
-	seek_real();
+	seek_real(__builtin_return_address(0));
 	if (real.push != NULL)
 		real.push(message);
 	return range_push(API, domain, name_in(message));
@@ -61,7 +68,7 @@ roctxRangeStartA(const char *message)
 {
 	uint64_t handle = range_start(API, domain, name_in(message));
 
-	seek_real();
+	seek_real(__builtin_return_address(0));
 	if (real.start != NULL)
 		their_handles[handle % PAIRS_MAX] = real.start(message);
 	return handle;
@@ -79,7 +86,7 @@ roctxRangeStop(uint64_t handle)
 EXPORT void
 roctxMarkA(const char *message)
 {
-	seek_real();
+	seek_real(__builtin_return_address(0));
 	if (real.mark != NULL)
 		real.mark(message);
 }

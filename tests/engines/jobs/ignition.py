@@ -78,6 +78,16 @@ def nested():
     return seen
 
 
+def unhashable():
+    class Custom(Engine):
+        __hash__ = None
+
+    engine, seen = Custom(lambda *_: 1 / 0), []
+    engine.add_event_handler(Events.EXCEPTION_RAISED, lambda *args: seen.extend(map(type, args)))
+    engine.run([1])
+    return seen
+
+
 def failing():
     trainer = Engine(lambda _, batch: 1 / batch)
     try:

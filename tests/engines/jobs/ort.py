@@ -1,8 +1,10 @@
 """ONNX Runtime and OpenVINO programs that know nothing of optop, on the model in model.onnx."""
 
 import collections
+import contextlib
 import hashlib
 import json
+import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -69,6 +71,18 @@ def threads(options=None):
 
 def shared_options():
     return threads(load()[0].RunOptions())
+
+
+def interrupted():
+    """A signal handler raises, at any moment.  Then 30 runs of another size are left in peace."""
+    _, session = load()
+    signal.signal(signal.SIGALRM, lambda *_: 1 / 0)
+    for i in range(200):
+        with contextlib.suppress(ZeroDivisionError):
+            signal.setitimer(signal.ITIMER_REAL, 1e-5 * (i + 1))
+            while True:
+                session.run(None, {"x": X[:1]})
+    return digest(session.run(None, {"x": X})[0] for _ in range(30))
 
 
 def openvino():

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import warnings
+import weakref
 
 import torch
 from torch import nn
@@ -80,6 +81,25 @@ def distributed():
 
     train(nn.parallel.DistributedDataParallel(cnn()), n=160, collate_fn=collate)
     torch.distributed.destroy_process_group()
+
+
+def odd_habits():
+    """A tensor that is deleted after a model's first call, and a step that takes a module."""
+
+    class Trainer:
+        def run(self):
+            big = torch.ones(4)
+            alive = weakref.ref(big)
+            nn.Linear(4, 4)(big.clone())
+            del big
+            return alive()
+
+    class Averaging(torch.optim.SGD):
+        def step(self, model):
+            return len(list(model.parameters()))
+
+    model = nn.Linear(2, 2)
+    return Trainer().run(), Averaging(model.parameters(), lr=1).step(model)
 
 
 def short_batch():

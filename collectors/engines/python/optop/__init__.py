@@ -107,10 +107,10 @@ def bench(
     backward: bool = False,
     warmup: int = 25,
     runs: int = 100,
-    profiler: Literal["native", "cpp", "python", "wall"] = "native",
+    profiler: Literal["native", "cpp", "python", "wall"] | None = None,
     batch: int = 1,
-    dtype: str = "float32",
-    device: str = "cpu",
+    dtype: object = "float32",
+    device: object = "cpu",
     threads: int | None = None,
 ) -> list[dict[str, list[dict[str, Any]]]]:
     """Times a function on each set of inputs, as `optop bench` does, but in this process.
@@ -119,5 +119,6 @@ def bench(
     """
     from . import _bench
 
-    settings = _bench.Settings(profiler, backward, warmup, runs, batch, dtype, device, threads)
+    names = str(getattr(dtype, "__name__", dtype)).replace("torch.", ""), str(device)
+    settings = _bench.Settings(profiler, backward, warmup, runs, batch, *names, threads)
     return _bench.bench(op, inputs, settings)

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 import weakref
+from types import MethodType
 from typing import Any, Iterator
 
 from . import _native
@@ -36,7 +37,7 @@ BETWEEN_ITERATIONS = (
 )
 
 probe: ctypes.CDLL
-watches: weakref.WeakKeyDictionary[Any, Watch] = weakref.WeakKeyDictionary()
+watches: dict[int, Watch] = {}  # By id, since an engine need not be hashable.
 thread = threading.local()  # Its `watch` is the one whose run is open.
 
 span_id = functools.lru_cache(maxsize=4096)(_native.define)
@@ -112,6 +113,10 @@ class Watch:
 def handler_name(function: Any) -> str:
     function = getattr(function, "__wrapped__", function)
     function = getattr(function, "func", function)
+    if isinstance(
+        function, MethodType
+    ):  # By its object's class: every metric has the same methods.
+        return f"{type(function.__self__).__name__}.{function.__name__}"
     name = getattr(function, "__qualname__", type(function).__name__)
     return str(name).rpartition("<locals>.")[2]
 
@@ -130,6 +135,9 @@ class Firing:
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(self._engine, name, value)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self._engine == other)
 
     def __getitem__(self, event: Any) -> Iterator[Any]:
         vars(self)["_spans"] = spans = self._time(self._engine._event_handlers[event])
@@ -155,13 +163,20 @@ def name_engine(engine: Any) -> str:
     frame: Any = sys._getframe(1)
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(("ignite.", "optop.")):
         frame = frame.f_back
-    variables = [*frame.f_locals.items(), *frame.f_globals.items()]
+    variables = [*_native.variables(frame).items(), *frame.f_globals.items()]
     names = (name for name, value in variables if value is engine and name != "self")
     name = next(names, type(engine).__name__)
-    used = {watch.label for watch in watches.values()}
+    used = {watch.label for watch in list(watches.values())}
     return next(
         n for n in (f"{name}#{i}" if i > 1 else name for i in itertools.count(1)) if n not in used
     )
+
+
+def watch_of(engine: Any) -> Watch:
+    if id(engine) not in watches:
+        watches[id(engine)] = Watch(name_engine(engine))
+        weakref.finalize(engine, watches.pop, id(engine))
+    return watches[id(engine)]
 
 
 def install(module: Any) -> None:
@@ -176,7 +191,7 @@ def install(module: Any) -> None:
 
     @functools.wraps(fire)
     def fire_event(self: Any, event_name: Any, /, *args: Any, **kwargs: Any) -> None:
-        watch = watches.get(self) or watches.setdefault(self, Watch(name_engine(self)))
+        watch = watch_of(self)
         event, ns = str(getattr(event_name, "name", event_name)), 0
         watch.before(event)
         if self._event_handlers.get(event_name):
@@ -199,7 +214,7 @@ def install(module: Any) -> None:
         try:
             return run(self, *args, **kwargs)
         finally:
-            if self in watches:
-                watches[self].give_up()
+            if id(self) in watches:
+                watches[id(self)].give_up()
 
     module.Engine._fire_event, module.Engine.run = fire_event, run_engine

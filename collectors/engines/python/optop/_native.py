@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctypes import CDLL
-    from typing import Callable
+    from types import FrameType
+    from typing import Any, Callable
 
+CO_OPTIMIZED = 1
 PHASES = ("forward", "backward", "optimizer", "data", "handler")
 
 # Called after each of the program's own runs begins or ends.
@@ -102,3 +105,14 @@ def end_run() -> None:
         library.optop_run_end()
         for listener in run_listeners:
             listener()
+
+
+def variables(frame: FrameType) -> dict[str, Any]:
+    """Before 3.13, looking leaves a copy in the frame, which would keep what it deletes alive."""
+    snapshot, code = frame.f_locals, frame.f_code
+    found = dict(snapshot)
+    only_ours = sys.getrefcount(snapshot) <= 3 and sys.gettrace() is None
+    if sys.version_info < (3, 13) and code.co_flags & CO_OPTIMIZED and only_ours:
+        for name in code.co_varnames + code.co_cellvars + code.co_freevars:
+            snapshot.pop(name, None)
+    return found

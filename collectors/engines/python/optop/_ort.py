@@ -8,7 +8,7 @@ import glob
 import os
 import threading
 import weakref
-from typing import Any, Callable
+from typing import Any
 
 from . import _native
 
@@ -26,12 +26,15 @@ METHODS = {
 
 ort: Any
 native: ctypes.CDLL
-callbacks: list[Any] = []  # The C half points to these.
 profiling: dict[int, Any] = {}  # Native sessions whose profile is yet to be ended.
 thread = threading.local()
 
 
-def find_switch() -> Callable[[int, int | None], None]:
+def struct_of(options: Any) -> int | None:
+    return ctypes.c_void_p.from_address(id(options) + object.__basicsize__).value
+
+
+def find_switches() -> list[ctypes.c_void_p]:
     """Python cannot turn a run's profile on, but the wheel's C library can, on the same struct."""
     folder = os.path.dirname(ort.capi.__file__)
     library = ctypes.PyDLL(glob.glob(glob.escape(folder) + "/libonnxruntime.so.*")[0])
@@ -39,21 +42,15 @@ def find_switch() -> Callable[[int, int | None], None]:
     get_api = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.c_uint32)
     table = get_api(library.OrtGetApiBase()[0])(PROFILES_RUNS[1])
     signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
-    verbosity, enable, disable = (
-        signature(table[slot]) for slot in (GET_VERBOSITY, ENABLE_PROFILING, DISABLE_PROFILING)
-    )
-
-    def struct_of(options: int) -> ctypes.c_void_p:
-        return ctypes.c_void_p.from_address(options + object.__basicsize__)
-
     trial, level = ort.RunOptions(), ctypes.c_int()
     trial.log_verbosity_level = 3571
-    verbosity(struct_of(id(trial)), ctypes.byref(level))
+    signature(table[GET_VERBOSITY])(struct_of(trial), ctypes.byref(level))
     if level.value != trial.log_verbosity_level:
         raise RuntimeError("RunOptions are not laid out as they were")
-    return lambda options, prefix: (enable if prefix else disable)(struct_of(options), prefix)
+    return [ctypes.c_void_p(table[slot]) for slot in (ENABLE_PROFILING, DISABLE_PROFILING)]
 
 
+@ctypes.CFUNCTYPE(None, ctypes.c_void_p)  # type: ignore[untyped-decorator]
 def end_profile(session: int) -> None:
     profiling.pop(session).end_profiling()
 
@@ -62,17 +59,16 @@ def install(module: Any) -> None:
     global ort, native
     # Its functions may wait for another thread's run, so they let go of Python's lock.
     ort, native = module, _native.adapter("ort", keep_lock=False)
-    switch = None
+    switches = [ctypes.c_void_p()] * 2
     if tuple(int(part) for part in ort.__version__.split(".")[:2]) >= PROFILES_RUNS:
         try:
-            switch = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(find_switch())
+            switches = find_switches()
         except Exception as error:
             _native.note(
                 f"ONNX Runtime failed its self-check, and is taken for an old one: {error}"
             )
-    callbacks.extend([switch, ctypes.CFUNCTYPE(None, ctypes.c_void_p)(end_profile)])
     native.optop_ort_install.restype = ctypes.c_bool
-    if not native.optop_ort_install(_native.encode(ort.__version__), *callbacks):
+    if not native.optop_ort_install(_native.encode(ort.__version__), *switches, end_profile):
         raise RuntimeError("another copy of it in this process is")
     pointer = ctypes.c_void_p
     native.optop_ort_session_made.argtypes = pointer, ctypes.c_char_p, ctypes.c_char_p
@@ -127,11 +123,11 @@ def sizes_of(shape: tuple[int, ...]) -> tuple[Any, int]:
 
 
 def first_shape(inputs: Any) -> tuple[Any, int]:
-    try:
-        shape = next(iter(inputs.values())).shape
-        return sizes_of(tuple(shape() if callable(shape) else shape))
-    except Exception:
-        return None, 0
+    first = next(iter(inputs.values()), None) if isinstance(inputs, dict) else None
+    shape = getattr(first, "shape", ())
+    if callable(shape):
+        shape = shape() if isinstance(first, ort.OrtValue) and first.is_tensor() else ()
+    return sizes_of(tuple(shape) if isinstance(shape, (tuple, list)) else ())
 
 
 def hook_method(cls: Any, name: str, inputs_at: int | None, options_at: int) -> None:
@@ -155,8 +151,8 @@ def hook_method(cls: Any, name: str, inputs_at: int | None, options_at: int) -> 
             args[inputs_at] if len(args) > inputs_at else kwargs.get(inputs_name)
         )
         succeeded = False
-        begins(id(self), id(options), *first_shape(inputs))
         try:
+            begins(id(self), struct_of(options), *first_shape(inputs))
             outputs = original(self, *args, **kwargs)
             succeeded = True
             return outputs

@@ -13,6 +13,7 @@ import sys
 import threading
 import time
 import weakref
+from types import FunctionType, MethodType
 from typing import Any, Callable
 
 from . import _native
@@ -124,7 +125,11 @@ def learn(module: Any) -> int:
     """Names a module that has not been seen before, and all those around it."""
     try:
         # A method such as forward() or generate() may be calling the parts of its own module.
-        caller = sys._getframe(2).f_locals.get("self") if sys._getframe(1).f_back else None
+        frame = sys._getframe(1).f_back
+        is_method = (
+            frame is not None and "self" in frame.f_code.co_varnames + frame.f_code.co_freevars
+        )
+        caller = _native.variables(frame).get("self") if frame and is_method else None
         inside = isinstance(caller, torch.nn.Module) and id(caller) not in modules
         root: Any = caller if inside else module
         if not any(part is module for part in root.modules()):
@@ -172,7 +177,7 @@ def begin_model(module: Any, code: int, args: Any, kwargs: Any) -> bool:
     try:
         shape = args and first_shape(args[0]) or first_shape((args, kwargs))
         size, training = describe(type(module).__name__, shape), bool(module.training)
-    except Exception:
+    except (AttributeError, LookupError, RuntimeError, TypeError):  # Not a signal handler's.
         size, training = b"", False
     if enter_model(code, size, GRADIENTS * torch.is_grad_enabled() | TRAINING * training):
         return True
@@ -229,6 +234,7 @@ def hook_modules() -> None:
     keep_from_compiler(
         call,
         learn,
+        _native.variables,
         forget,
         name_root,
         has_parameters,
@@ -276,7 +282,7 @@ def hook_optimizers() -> None:
             return None
         name = name_optimizer(optimizer)
         native.optop_torch_optimizer(len(optimizers), name)
-        if len(args) > 1 and callable(args[1]):
+        if len(args) > 1 and isinstance(args[1], (FunctionType, MethodType, functools.partial)):
             return (args[0], functools.partial(run_closure, args[1]), *args[2:]), kwargs
         if callable(kwargs.get("closure")):
             return args, {**kwargs, "closure": functools.partial(run_closure, kwargs["closure"])}
