@@ -20,6 +20,8 @@ TLS_FLAGS := $(call accepted,-mtls-dialect=gnu2)
 GUEST_FLAGS = -fPIC -pthread -fno-semantic-interposition -fasynchronous-unwind-tables $(TLS_FLAGS)
 LINK = $(CC) $(SANITIZE) $(CFLAGS) $(LDFLAGS) -o $@
 
+SOURCES = Makefile README.md collectors core man tests themes tui \
+	.ci .clang-format .clang-tidy .gitignore .packaging .ruff.toml
 PROBE = $(wildcard core/probe/*.c) core/filter.c
 CORE = $(wildcard core/*.c collectors/*.c $(addsuffix /*.c,$(addprefix collectors/,bench files live remote)))
 TUI = $(filter-out tui/main.c,$(wildcard tui/*.c))
@@ -40,7 +42,7 @@ COPIES = $(B)/include/optop.h \
 PRODUCTS = $(B)/bin/optop $(LIBRARY).1 $(B)/lib/liboptop.a $(B)/lib/pkgconfig/optop.pc \
 	$(B)/lib/optop/demo $(ADAPTERS) $(COPIES)
 
-.PHONY: all demo install uninstall wheel clean have-packages
+.PHONY: all demo install uninstall deb dist wheel clean have-packages
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -129,6 +131,17 @@ install: all
 
 uninstall:
 	cd "$(DESTDIR)$(PREFIX)" && $(RM) -r $(PRODUCTS:$(B)/%=%) lib/liboptop.so lib/optop share/optop
+
+deb: all
+	@$(RM) -r $(B)/deb
+	@$(MAKE) -s install DESTDIR=$(B)/deb PREFIX=/usr
+	@.packaging/deb.sh $(B)/deb $(VERSION) $(B)
+
+dist:
+	@mkdir -p $(B)
+	@tar -czf $(B)/optop-$(VERSION).tar.gz --sort=name --owner=0 --group=0 --exclude=__pycache__ \
+		--transform='s,^,optop-$(VERSION)/,' $(SOURCES)
+	@echo $(B)/optop-$(VERSION).tar.gz
 
 wheel: | have-packages
 	@mkdir -p $(B)

@@ -23,6 +23,12 @@ test	run:fish	fish	fish	fish
 ssh	run:ssh	openssh-client	openssh-clients	openssh
 ssh	run:/usr/sbin/sshd	openssh-server	openssh-server	openssh
 net	run:ip	iproute2	iproute	iproute2
+models	run:spin	spin	spin	spin
+cross	run:aarch64-linux-gnu-gcc	gcc-aarch64-linux-gnu	gcc-aarch64-linux-gnu	aarch64-linux-gnu-gcc
+cross	file:/usr/aarch64-linux-gnu/include/stdio.h	libc6-dev-arm64-cross	sysroot-aarch64-glibc	aarch64-linux-gnu-glibc
+cross	run:qemu-aarch64	qemu-user	qemu-user	qemu-user
+packages	run:lintian	lintian	lintian	lintian
+packages	run:git	git	git	git
 venv	py:ensurepip	python3-venv	python3	python
 lint	run:clang-format	clang-format	clang-tools-extra	clang
 lint	run:clang-tidy	clang-tidy	clang-tools-extra	clang
@@ -42,6 +48,7 @@ have() {
 	case $1 in
 	cc:fuzzer) echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' | clang -fsanitize=fuzzer -xc - -o /dev/null ;;
 	cc:*) echo "#include <${1#*:}>" | ${CC:-cc} -E - ;;
+	file:*) test -e "${1#*:}" ;;
 	run:*) command -v "${1#*:}" ;;
 	lib:*) ${PKG_CONFIG:-pkg-config} --exists "${1#*:}" ;;
 	py:*) /usr/bin/python3 -c "import ${1#*:}" ;;

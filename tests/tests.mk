@@ -9,7 +9,8 @@ UNITS = $(patsubst tests/unit/%.c,$(B)/tests/%,$(wildcard tests/unit/test_*.c))
 UNIT_HELPERS = $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 PROGRAMS = $(patsubst tests/programs/%.c,$(B)/tests/%,$(wildcard tests/programs/*.c))
 
-.PHONY: fuzz test-corpus test test-sanitizers test-engines test-programs run-tests lint bench engine-environment
+.PHONY: fuzz test-corpus test test-sanitizers test-threads test-models test-clang test-aarch64 test-packages run-units
+.PHONY: test-engines test-programs run-tests lint bench engine-environment
 
 test:
 	@tests/packages.sh install build test
@@ -18,12 +19,53 @@ test:
 
 test-programs: all $(UNITS) $(PROGRAMS)
 
+run-units: $(UNITS)
+	@status=0; for unit in $(UNITS); do $(EMULATOR) $$unit || status=1; done; exit $$status
+
 run-tests:
-	@status=0; for unit in $(UNITS); do $$unit || status=1; done; \
-	$(PYTEST) tests/e2e || status=1; exit $$status
+	@status=0; $(MAKE) -s run-units || status=1; $(PYTEST) tests/e2e || status=1; exit $$status
+
+ADDRESS = B=$(B)/asan SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all' CFLAGS='-O1 -g'
 
 test-sanitizers:
-	@$(MAKE) -s test B=$(B)/asan SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all' CFLAGS='-O1 -g'
+	@$(MAKE) -s test $(ADDRESS)
+
+# The probe under ThreadSanitizer: always on, sampling, and on standby.
+test-threads:
+	@tests/packages.sh install build
+	@$(MAKE) -s $(JOBS) $(B)/tsan/tests/faults B=$(B)/tsan SANITIZE='-fsanitize=thread -Wno-tsan' CFLAGS='-O1 -g'
+	@for setting in OPTOP=1 OPTOP_SAMPLE=auto OPTOP=standby; do \
+		env OPTOP=1 $$setting TSAN_OPTIONS=halt_on_error=1 setarch -R $(B)/tsan/tests/faults races 100000 >/dev/null || exit; \
+		echo "[       OK ] no race with $$setting"; \
+	done
+
+test-models:
+	@tests/packages.sh install test models
+	@$(PYTEST) tests/models
+
+test-clang:
+	@tests/packages.sh install build test fuzz
+	@$(MAKE) -s $(JOBS) test-programs B=$(B)/clang CC=clang
+	@$(MAKE) -s run-units B=$(B)/clang CC=clang
+
+# Built against Debian's libraries for it, and run under qemu.
+ARM = $(CACHE)/arm64
+ARM_BUILD = B=$(B)/aarch64 CC=aarch64-linux-gnu-gcc OBJCOPY=aarch64-linux-gnu-objcopy \
+	CPPFLAGS='-idirafter $(ARM)/usr/include -idirafter $(ARM)/usr/include/aarch64-linux-gnu' \
+	LDFLAGS='$(foreach d,lib usr/lib,-L$(ARM)/$d/aarch64-linux-gnu -Wl,-rpath-link,$(ARM)/$d/aarch64-linux-gnu)' \
+	VIEWER_FLAGS= VIEWER_LIBS='-l:libncursesw.so.6 -l:libtinfo.so.6 -l:libbsd.so.0 -lcjson -l:libz.so.1 -lm' \
+	EMULATOR='qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=$(ARM)/lib/aarch64-linux-gnu:$(ARM)/usr/lib/aarch64-linux-gnu'
+
+test-aarch64:
+	@tests/packages.sh install build test cross
+	@ARCH=arm64 tests/debs.sh $(ARM) libbsd-dev libbsd0 libcjson-dev libcjson1 libcmocka-dev libcmocka0 \
+		libmd0 libncurses-dev libncursesw6 libtinfo6 zlib1g zlib1g-dev
+	@$(MAKE) -s $(JOBS) test-programs $(ARM_BUILD)
+	@$(MAKE) -s run-units $(ARM_BUILD)
+
+test-packages: engine-environment
+	@tests/packages.sh install packages
+	@OPTOP_PYTHON=$(ENGINE_PYTHON) $(PYTEST) tests/packages
 
 $(B)/tests/test_%: $(call viewer,tests/unit/test_%.c $(UNIT_HELPERS) $(TUI) $(CORE)) $(B)/lib/liboptop.a
 	@mkdir -p $(@D)
@@ -92,7 +134,7 @@ lint:
 	@$(MAKE) -s $(COPIES)
 	$(CACHE)/lint/bin/mypy --strict --ignore-missing-imports --cache-dir $(B)/mypy \
 		$(addprefix $(B)/lib/optop/python/,optop sitecustomize.py) collectors/engines/python/packaging
-	shellcheck .ci/run $(shell find tests -name '*.sh')
+	shellcheck .ci/run .packaging/deb.sh $(shell find tests -name '*.sh')
 	shellcheck -s bash tui/completions/optop.bash
 	mandoc -Tlint -Wwarning man/*
 

@@ -15,6 +15,7 @@
 #include "core/probe/probe.h"
 
 #define LEAST_SIZE (2u << 20)
+#define SPARE_DESCRIPTORS 8
 #define WATCH_PERIOD_NS 100000000
 
 #ifndef F_SEAL_FUTURE_WRITE
@@ -124,6 +125,21 @@ create(void)
 	return NULL;
 }
 
+/* A program that is about to run out of descriptors needs ours more than viewers do. */
+static void
+spare_descriptor(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0 &&
+	    (rlim_t)probe.fd + SPARE_DESCRIPTORS >= files.rlim_cur) {
+		close(probe.fd);
+		probe.fd = -1;
+		segment_note(
+		    SEG_NOTE, "it is short of descriptors, so no other viewer can attach to it");
+	}
+}
+
 bool
 segment_open(void)
 {
@@ -149,6 +165,7 @@ segment_open(void)
 		poke(&probe.watched, true);
 		poke(&probe.watch_expiry_ns, clock_now() + 5 * (uint64_t)WATCH_PERIOD_NS);
 	}
+	spare_descriptor();
 	return true;
 }
 
