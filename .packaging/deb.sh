@@ -12,7 +12,7 @@ cd "$tree"
 umask 022
 mkdir -p DEBIAN debian $docs
 
-programs=$(find usr/bin usr/lib -type f \( -perm -u+x -o -name '*.so*' \))
+programs=$(find "$tree/usr/bin" "$tree/usr/lib" -type f \( -perm -u+x -o -name '*.so*' \))
 # shellcheck disable=SC2086
 strip --remove-section=.comment --strip-unneeded $programs
 strip --strip-debug -D usr/lib/liboptop.a
@@ -29,7 +29,7 @@ echo "liboptop 1 optop (>= $version)" >DEBIAN/shlibs
 echo 'activate-noawait ldconfig' >DEBIAN/triggers
 touch debian/control
 # shellcheck disable=SC2086
-depends=$(dpkg-shlibdeps -O -xoptop --warnings=0 $programs 2>/dev/null)
+depends=$(dpkg-shlibdeps -O -xoptop --warnings=0 -l"$tree/usr/lib" $programs)
 rm -r debian
 cat >DEBIAN/control <<END
 Package: optop

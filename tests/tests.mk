@@ -3,7 +3,7 @@
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/optop
 JOBS = -j$(shell nproc)
 SYSTEM_PYTHON = /usr/bin/python3
-PYTEST = OPTOP_BUILD=$(abspath $(B)) PYTHONDONTWRITEBYTECODE=1 $(SYSTEM_PYTHON) -m pytest -q -rs -p no:cacheprovider
+PYTEST = OPTOP_BUILD=$(abspath $(B)) PYTHONDONTWRITEBYTECODE=1 $(SYSTEM_PYTHON) -m pytest -q -rs --tb=short -p no:cacheprovider
 
 UNITS = $(patsubst tests/unit/%.c,$(B)/tests/%,$(wildcard tests/unit/test_*.c))
 UNIT_HELPERS = $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
@@ -54,7 +54,7 @@ ARM_BUILD = B=$(B)/aarch64 CC=aarch64-linux-gnu-gcc OBJCOPY=aarch64-linux-gnu-ob
 	CPPFLAGS='-idirafter $(ARM)/usr/include -idirafter $(ARM)/usr/include/aarch64-linux-gnu' \
 	LDFLAGS='$(foreach d,lib usr/lib,-L$(ARM)/$d/aarch64-linux-gnu -Wl,-rpath-link,$(ARM)/$d/aarch64-linux-gnu)' \
 	VIEWER_FLAGS= VIEWER_LIBS='-l:libncursesw.so.6 -l:libtinfo.so.6 -l:libbsd.so.0 -lcjson -l:libz.so.1 -lm' \
-	EMULATOR='qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=$(ARM)/lib/aarch64-linux-gnu:$(ARM)/usr/lib/aarch64-linux-gnu'
+	EMULATOR='qemu-aarch64 -E EMULATED=1 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=$(ARM)/lib/aarch64-linux-gnu:$(ARM)/usr/lib/aarch64-linux-gnu'
 
 test-aarch64:
 	@tests/packages.sh install build test cross

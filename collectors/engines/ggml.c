@@ -96,19 +96,19 @@ resolve(struct ggml *g, const void *caller)
 	*(void **)&g->free =
 	    find_original("ggml_backend_sched_free", caller, (void *)ggml_backend_sched_free);
 	library = library_of((void *)g->free);
-	g->usable = RESOLVE(g->make, library, "ggml_backend_sched_new") &
-	    RESOLVE(g->compute, library, "ggml_backend_sched_graph_compute_async") &
-	    RESOLVE(g->set_callback, library, "ggml_backend_sched_set_eval_callback") &
-	    RESOLVE(g->synchronize, library, "ggml_backend_sched_synchronize") &
-	    (RESOLVE(g->count_nodes, library, "ggml_graph_n_nodes") &&
-		RESOLVE(g->node, library, "ggml_graph_node") &&
-		RESOLVE(g->count_backends, library, "ggml_backend_sched_get_n_backends") &&
-		RESOLVE(g->backend, library, "ggml_backend_sched_get_backend") &&
-		RESOLVE(g->backend_name, library, "ggml_backend_name") &&
-		RESOLVE(g->op, library, "ggml_op_desc") &&
-		RESOLVE(g->name, library, "ggml_get_name") &&
-		RESOLVE(g->type_name, library, "ggml_type_name") &&
-		RESOLVE(g->rows, library, "ggml_nrows"));
+	(void)RESOLVE(g->make, library, "ggml_backend_sched_new");
+	(void)RESOLVE(g->compute, library, "ggml_backend_sched_graph_compute_async");
+	(void)RESOLVE(g->set_callback, library, "ggml_backend_sched_set_eval_callback");
+	(void)RESOLVE(g->synchronize, library, "ggml_backend_sched_synchronize");
+	g->usable = g->compute != NULL && g->set_callback != NULL &&
+	    RESOLVE(g->count_nodes, library, "ggml_graph_n_nodes") &&
+	    RESOLVE(g->node, library, "ggml_graph_node") &&
+	    RESOLVE(g->count_backends, library, "ggml_backend_sched_get_n_backends") &&
+	    RESOLVE(g->backend, library, "ggml_backend_sched_get_backend") &&
+	    RESOLVE(g->backend_name, library, "ggml_backend_name") &&
+	    RESOLVE(g->op, library, "ggml_op_desc") && RESOLVE(g->name, library, "ggml_get_name") &&
+	    RESOLVE(g->type_name, library, "ggml_type_name") &&
+	    RESOLVE(g->rows, library, "ggml_nrows");
 }
 
 static void
@@ -151,7 +151,7 @@ find(const void *address, const void *caller, struct scheduler *spare)
 	     s++)
 		if (s->address == address)
 			return s;
-	*spare = (struct scheduler){ 0 };
+	*spare = (struct scheduler){ .theirs = NULL };
 	resolve(&spare->ggml, caller);
 	spare->ggml.usable = false;
 	return spare;

@@ -101,7 +101,8 @@ assert_all_accounted_for(struct engine *e)
 
 TEST(an_engine_stopped_or_killed_at_any_moment_leaves_whole_figures)
 {
-	for (uint64_t i = 0, seed = 1; i < 1000; i++) {
+	/* Under qemu a fork takes a tenth of a second. */
+	for (uint64_t i = 0, seed = 1; i < (getenv("EMULATED") != NULL ? 50 : 1000); i++) {
 		struct engine e;
 
 		engine_start(&e, play, (void *)1);
