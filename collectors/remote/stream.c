@@ -15,7 +15,7 @@ sync_bulletin(struct delta *d, struct bulletin *b)
 	status->ended = delta_number(d, status->ended) != 0;
 	status->live = delta_number(d, status->live) != 0;
 	status->child = (pid_t)(delta_number(d, (uint64_t)status->child) % INT32_MAX);
-	status->exit_status = (int)(delta_number(d, (uint64_t)(status->exit_status + 1)) % 257) - 1;
+	status->exit_status = (int)(delta_number(d, (uint64_t)status->exit_status + 1) % 257) - 1;
 }
 
 static struct link *

@@ -76,16 +76,14 @@ struct thread {
 	struct seg_thread *shared;
 	char *segment;
 	uint64_t ring_mask;
-	uint64_t head, tick_ns; /* Copies, which save a cold span from waiting for two more pages. */
+	uint64_t head, tick_ns; /* Copies, so that a cold span waits for two pages fewer. */
 	_Atomic uint64_t *sums; /* own_sums or helped_sums. */
 
-	/* The run that this thread began. */
 	_Atomic uint64_t own_run, own_sums[SEG_PHASES + 1];
-
 	struct frame frames[1 + MAX_DEPTH]; /* frames[0] is no span. */
 
-	/* More of that run. */
-uint64_t run_start_ns, run_head;
+	/* With own_run and own_sums, the run that this thread began. */
+	uint64_t run_start_ns, run_head;
 	unsigned run_depth, last_label;
 	bool guessed;
 

@@ -12,7 +12,7 @@ from measure import show
 
 WORKLOADS = Path(__file__).with_name("workloads.py")
 MODELS = ROOT / "tests/engines/jobs/models.py"
-PROCESSES, FORKS = 4, 4  # Each has its own memory, which is worth a percent or two.
+PROCESSES, FORKS = 4, 3  # Each has its own memory, which is worth a percent or two.
 TURN_SECONDS, TURNS = 0.02, 40
 # Otherwise each process has its own luck with hash collisions, and with giving memory back.
 STEADY = {
