@@ -85,8 +85,10 @@ cases_find(const struct cases *cases, const struct one_case *like)
 	return NULL;
 }
 
-/* In a job, an op that is called going backward is still just that op.  The median leaves out its
- * warm-up. */
+/*
+ * In a job, an op that is called going backward is still just that op.  The median leaves out its
+ * warm-up.
+ */
 static double
 job_ns(const struct one_case *c)
 {

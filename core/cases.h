@@ -26,8 +26,10 @@ struct cases {
 /* Whether `optop bench` made it. */
 bool profile_is_bench(const struct profile *p);
 
-/* They come by op, in the order in which they were met, those without times last.  The baseline may
- * be NULL. */
+/*
+ * They come by op, in the order in which they were met, those without times last.  The baseline may
+ * be NULL.
+ */
 void cases_build(struct cases *cases, const struct profile *p, const struct query *q,
     const struct profile *baseline);
 void cases_free(struct cases *cases);

@@ -198,7 +198,8 @@ run_noise(const struct table *now, const struct table *then)
 	double spread = now->runs.spread_ns;
 
 	if (then->run == NULL) {
-		/* A change in mid-window widens that window's spread, and must not hide behind it.
+		/*
+		 * A change in mid-window widens that window's spread, and must not hide behind it.
 		 */
 		if (isnan(spread) || then->query.window == WINDOW_BEFORE)
 			spread = then->runs.spread_ns;

@@ -12,7 +12,8 @@ int export_opperf(FILE *file, struct profile *p, const struct query *q, struct e
 int export_opperf_md(FILE *file, struct profile *p, const struct query *q, struct error *err);
 int export_ignite(FILE *file, struct profile *p, const struct query *q, struct error *err);
 
-/* What repeated exports remember, so that series stay few and counters never fall.  Zero it first.
+/*
+ * What repeated exports remember, so that series stay few and counters never fall.  Zero it first.
  */
 struct exported {
 	struct map ops, labels, buckets;

@@ -1,7 +1,8 @@
 /* Ignite's iterations as its BasicTimeProfiler writes them. */
 #include "core/export.h"
 
-/* The label that was asked for, or else the trainer: the one whose iterations take longest in all.
+/*
+ * The label that was asked for, or else the trainer: the one whose iterations take longest in all.
  */
 static const struct series *
 choose_series(const struct profile *p, const struct query *q)

@@ -12,7 +12,8 @@
  */
 cJSON *literal_parse(const char *text, const char **end, struct error *err);
 
-/* "(2,2), axis=1" from an object of arguments.  Those whose names start with "args" are positional.
+/*
+ * "(2,2), axis=1" from an object of arguments.  Those whose names start with "args" are positional.
  */
 void inputs_print(const cJSON *arguments, char *text, size_t size);
 

@@ -5,14 +5,13 @@
 #ifndef PROFILE_H
 #define PROFILE_H
 
+#include "core/bounds.h"
 #include "core/stats.h"
 #include "core/text.h"
 
 #define HOST_DEVICE "cpu"
 #define GAPS_NAME "[gaps]" /* Variants of this name are not ops: they split the gaps by node. */
 #define DATA_NAME "[data]"
-#define VARIED_NAME "(varied)"
-#define OTHER_NAME "(other)"
 
 #define WALL_CATEGORY "wall clock" /* Of a benchmark that timed forward and backward together. */
 
@@ -187,7 +186,8 @@ const struct run_counts *source_runs_at(
 void run_counts_add(
     struct run_counts *c, const struct run_counts *now, const struct run_counts *then);
 
-/* Counts a finished run.  `ops` is its breakdown, which is copied; NULL if they were not recorded.
+/*
+ * Counts a finished run.  `ops` is its breakdown, which is copied; NULL if they were not recorded.
  */
 void series_add_run(struct series *series, const struct run *run, const struct breakdown *ops);
 const struct iteration *series_iteration(

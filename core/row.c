@@ -1,6 +1,7 @@
 /* A table's rows, once they are built. */
 #include <math.h>
 
+#include "core/hash.h"
 #include "core/table.h"
 
 void
@@ -51,4 +52,44 @@ double
 row_unit_calls(const struct table *t, const struct row *row)
 {
 	return per_unit(t, row, row->whole.calls, row->stats.calls);
+}
+
+void
+rows_fold_data(struct table *t, const char *device)
+{
+	struct row sum = { .stats = { 0 } }, *data;
+	struct row outer = sum;
+	size_t kept = 0, n = t->rows.n;
+
+	for (struct row *row = t->rows.at; n > 0 && row < t->rows.at + n; row++) {
+		if (row->kind != ROW_DATA || row->device != device) {
+			t->rows.at[kept++] = *row;
+			continue;
+		}
+		row_add(&sum, row);
+		if (row->stats.total_ns < outer.stats.total_ns) {
+			stats_free(&row->stats);
+		} else {
+			stats_free(&outer.stats);
+			outer = *row;
+		}
+	}
+	if ((t->rows.n = kept) == n)
+		return;
+	if ((double)outer.stats.total_ns >= 0.99 * (double)sum.stats.self_ns) {
+		outer.stats.self_ns = sum.stats.self_ns;
+		outer.stats.alloc_bytes = sum.stats.alloc_bytes;
+		sum.stats = outer.stats;
+		sum.whole.calls = outer.whole.calls;
+	} else {
+		sum.stats.total_ns = UNKNOWN;
+		stats_free(&outer.stats);
+	}
+	*(data = PUSH(t->rows)) = sum;
+	data->scope = (struct scope){ .group = GROUP_PHASE, .name = phase_names[PHASE_DATA] };
+	data->title = DATA_NAME;
+	data->device = device;
+	data->id = hash_mix(ROW_DATA, text_hash(device));
+	data->kind = ROW_DATA;
+	data->then_ns = data->change_ns = data->noise_ns = NAN;
 }

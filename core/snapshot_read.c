@@ -367,18 +367,15 @@ int
 snapshot_read(struct profile *p, const char *text, size_t size, struct error *err)
 {
 	const char *whole = text, *stop = NULL;
-	size_t line = 1;
 	cJSON *root;
 	bool cut;
 	int result;
 
 	if (last_object(&text, &size, &cut, err) == -1)
 		return -1;
-	if ((root = cJSON_ParseWithLengthOpts(text, size, &stop, false)) == NULL) {
-		for (; stop != NULL && whole < stop; whole++)
-			line += *whole == '\n';
-		return error_set(err, "line %zu: the snapshot is not valid JSON", line);
-	}
+	if ((root = cJSON_ParseWithLengthOpts(text, size, &stop, false)) == NULL)
+		return error_set(
+		    err, "line %zu: the snapshot is not valid JSON", text_line_of(whole, stop));
 	if (cut)
 		profile_note(
 		    p, "the last snapshot in the file is cut short: this is the one before it");

@@ -1,4 +1,5 @@
-/* The statistics of a set of durations.  They add and subtract exactly, and are empty when zeroed.
+/*
+ * The statistics of a set of durations.  They add and subtract exactly, and are empty when zeroed.
  */
 #ifndef STATS_H
 #define STATS_H

@@ -50,8 +50,10 @@ measure(struct rank *r, const struct series *series, int mark, const char *host,
 
 		if (v->key.device != host || text_is(v->key.name, GAPS_NAME))
 			continue;
-		/* A collective's own thread may report it just after the run.  Set-up has only a
-		 * few. */
+		/*
+		 * A collective's own thread may report it just after the run.  Set-up has only a
+		 * few.
+		 */
 		if (v->key.label == NULL && is_waiting(known, &v->key) &&
 		    (double)less(v->counts.stats.calls, before->stats.calls) >=
 			fmax(LEAST_RUNS, all_runs / 10))
@@ -115,7 +117,8 @@ judge(struct profile *p, const struct query *q, struct rank *ranks, size_t n)
 		communicates |= ranks[i].waiting_ns > LEAST_SHARE * ranks[i].run_ns;
 		launches |= ranks[i].source->host_time;
 	}
-	/* On a GPU the host waits in whichever op needs a result, so only data time can be trusted.
+	/*
+	 * On a GPU the host waits in whichever op needs a result, so only data time can be trusted.
 	 */
 	for (struct rank *r = ranks; r < ranks + n; r++)
 		r->own_ns = launches ? r->data_ns :

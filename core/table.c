@@ -164,8 +164,10 @@ add_gap(struct builder *b, const struct piece *piece)
 	b->placed_gaps_ns += piece->whole.self_ns;
 }
 
-/* Only a yardstick for noise, so rounding does no harm.  Self time is taken to vary as the total
- * does. */
+/*
+ * Only a yardstick for noise, so rounding does no harm.  Self time is taken to vary as the total
+ * does.
+ */
 static double
 self_variance(const struct piece *piece)
 {
@@ -347,51 +349,6 @@ add_run(struct builder *b, struct kept_run kept)
 	add_gaps(b, t->runs.label, t->run->duration_ns);
 }
 
-/*
- * Replaces a device's data rows by one.  If one op, such as a loader, encloses the others, its
- * calls and their spread stand for the whole.
- */
-static void
-fold_data(struct builder *b, const char *device)
-{
-	struct table *t = b->table;
-	struct row sum = { .stats = { 0 } }, *data;
-	struct row outer = sum;
-	size_t kept = 0, n = t->rows.n;
-
-	for (struct row *row = t->rows.at; n > 0 && row < t->rows.at + n; row++) {
-		if (row->kind != ROW_DATA || row->device != device) {
-			t->rows.at[kept++] = *row;
-			continue;
-		}
-		row_add(&sum, row);
-		if (row->stats.total_ns < outer.stats.total_ns) {
-			stats_free(&row->stats);
-		} else {
-			stats_free(&outer.stats);
-			outer = *row;
-		}
-	}
-	if ((t->rows.n = kept) == n)
-		return;
-	if ((double)outer.stats.total_ns >= 0.99 * (double)sum.stats.self_ns) {
-		outer.stats.self_ns = sum.stats.self_ns;
-		outer.stats.alloc_bytes = sum.stats.alloc_bytes;
-		sum.stats = outer.stats;
-		sum.whole.calls = outer.whole.calls;
-	} else {
-		sum.stats.total_ns = UNKNOWN;
-		stats_free(&outer.stats);
-	}
-	*(data = PUSH(t->rows)) = sum;
-	data->scope = (struct scope){ .group = GROUP_PHASE, .name = phase_names[PHASE_DATA] };
-	data->title = DATA_NAME;
-	data->device = device;
-	data->id = hash_mix(ROW_DATA, text_hash(device));
-	data->kind = ROW_DATA;
-	data->then_ns = data->change_ns = data->noise_ns = NAN;
-}
-
 static void
 add_pseudo_rows(struct builder *b)
 {
@@ -403,7 +360,7 @@ add_pseudo_rows(struct builder *b)
 	if (t->gaps_ns > b->placed_gaps_ns && (q->nscopes == 0 || opened) && q->filter == NULL)
 		add_gap_time(gaps_row(b), t->gaps_ns - b->placed_gaps_ns);
 	EACH(device, t->devices)
-		fold_data(b, *device);
+		rows_fold_data(t, *device);
 	EACH(row, t->rows)
 		if (row->stats.calls == 0 && row->whole.calls == 0) {
 			row->stats =

@@ -80,4 +80,10 @@ double row_unit_calls(const struct table *t, const struct row *row);
 /* Adds a row up into another, such as "(13 more)". */
 void row_add(struct row *sum, const struct row *row);
 
+/*
+ * Replaces a device's data rows by one.  If one op, such as a loader, encloses the others, its
+ * calls and their spread stand for the whole.
+ */
+void rows_fold_data(struct table *t, const char *device);
+
 #endif

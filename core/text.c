@@ -105,3 +105,13 @@ texts_free(struct texts *pool)
 		free((void *)pool->map.entries[i].value);
 	map_free(&pool->map);
 }
+
+size_t
+text_line_of(const char *text, const char *place)
+{
+	size_t line = 1;
+
+	for (; place != NULL && text < place; text++)
+		line += *text == '\n';
+	return line;
+}

@@ -19,6 +19,9 @@ const char *text_intern(struct texts *pool, const char *bytes, size_t size);
 const char *text_of(struct texts *pool, const char *string);
 void texts_free(struct texts *pool);
 
+/* The number, from 1, of the line that a place in a text is on. */
+size_t text_line_of(const char *text, const char *place);
+
 /* The length of the valid UTF-8 character that starts here, or 0. */
 size_t utf8_decode(const char *bytes, size_t size, uint32_t *code);
 size_t utf8_encode(char out[4], uint32_t code);

@@ -48,7 +48,8 @@ print(struct batch *b, struct error *err)
 	    0;
 }
 
-/* A started command gets the signal, and we go on waiting for it: its end is still worth a report.
+/*
+ * A started command gets the signal, and we go on waiting for it: its end is still worth a report.
  */
 static void
 take_signals(struct batch *b)

@@ -1,4 +1,5 @@
-/* `optop --complete PREVIOUS WORD`: what the shells' completions offer, as "word<TAB>help" lines.
+/*
+ * `optop --complete PREVIOUS WORD`: what the shells' completions offer, as "word<TAB>help" lines.
  */
 #include <stdlib.h>
 

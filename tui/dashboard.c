@@ -265,8 +265,10 @@ part(struct dashboard *d, struct error *err)
 	return result;
 }
 
-/* A mistake on the command line is an error.  One in a file is a message, and the defaults carry
- * on. */
+/*
+ * A mistake on the command line is an error.  One in a file is a message, and the defaults carry
+ * on.
+ */
 static int
 configure(struct dashboard *d, struct error *err)
 {

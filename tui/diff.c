@@ -160,8 +160,10 @@ compare_label(struct diff *d, struct pair *pair, const char *old_label, const ch
 	compare_tables(&t[1], &t[0], "old", true);
 	compare_sort(&t[1]);
 	EACH(row, t[1].rows) {
-		/* Where the whole has changed, what is behind that counts even within its own
-		 * spread. */
+		/*
+		 * Where the whole has changed, what is behind that counts even within its own
+		 * spread.
+		 */
 		double least_ns = row_changed(row) ?
 		    r->verdict.old_ns / 500 :
 		    fabs(r->verdict.change) > d->threshold ?

@@ -128,8 +128,10 @@ run_command(struct options *o, struct error *err)
 	return commands[o->command](o, err);
 }
 
-/* Widths always go by UTF-8.  Numbers stay in the C locale, as files need.  Says if the user's is
- * UTF-8. */
+/*
+ * Widths always go by UTF-8.  Numbers stay in the C locale, as files need.  Says if the user's is
+ * UTF-8.
+ */
 static bool
 set_locale(void)
 {

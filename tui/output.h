@@ -17,7 +17,8 @@ int output_open(struct output *out, const char *path, struct error *err);
 /* Creates STEM.EXTENSION, or STEM-2.EXTENSION and so on: it never overwrites. */
 int output_create(struct output *out, const char *stem, const char *extension, struct error *err);
 
-/* Puts the file in place and reports any error in writing it.  `name`, if not NULL, gets its path.
+/*
+ * Puts the file in place and reports any error in writing it.  `name`, if not NULL, gets its path.
  */
 int output_commit(struct output *out, char *name, size_t size, struct error *err);
 void output_abandon(struct output *out);

@@ -29,7 +29,8 @@ void session_stop(struct session *s);
 /* What optop exits with: the command's own status, unless we stopped it. */
 int session_exit_status(const struct session *s);
 
-/* The same once all is over; but a missing host is an error, as is a benchmark that timed nothing.
+/*
+ * The same once all is over; but a missing host is an error, as is a benchmark that timed nothing.
  */
 int session_verdict(const struct session *s, struct error *err);
 void session_close(struct session *s);

@@ -28,7 +28,7 @@ settings_parse(const char *path, struct error *err)
 	FILE *file = fopen(path, "re");
 	char text[FILE_MAX + 1];
 	const char *stop = text;
-	size_t size, line = 1;
+	size_t size;
 	cJSON *root;
 
 	if (file == NULL) {
@@ -39,9 +39,7 @@ settings_parse(const char *path, struct error *err)
 	fclose(file);
 	if (cJSON_IsObject(root = cJSON_ParseWithLengthOpts(text, size + 1, &stop, true)))
 		return root;
-	for (const char *p = text; root == NULL && p < stop; p++)
-		line += *p == '\n';
-	error_set(err, "%s: line %zu: %s", path, line,
+	error_set(err, "%s: line %zu: %s", path, root == NULL ? text_line_of(text, stop) : 1,
 	    root == NULL ? "not valid JSON" : "not a JSON object");
 	cJSON_Delete(root);
 	errno = EINVAL;

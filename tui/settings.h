@@ -1,4 +1,5 @@
-/* The user's config.json and themes.  A mistake in either is reported, and the defaults carry on.
+/*
+ * The user's config.json and themes.  A mistake in either is reported, and the defaults carry on.
  */
 #ifndef SETTINGS_H
 #define SETTINGS_H

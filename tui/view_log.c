@@ -25,8 +25,10 @@ skip_escape(const char *p, const char *end)
 	return p;
 }
 
-/* Splits the text where it is.  What follows a carriage return replaces its line, as in a progress
- * bar. */
+/*
+ * Splits the text where it is.  What follows a carriage return replaces its line, as in a progress
+ * bar.
+ */
 static void
 split_lines(struct log *log, size_t size)
 {

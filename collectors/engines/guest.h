@@ -87,8 +87,10 @@ void add_shape(char *text, size_t size, const char *type, const int64_t *sizes, 
 /* Adds " 8x256K" to a label: an input's first size, and the rest as a power of two. */
 void add_size(char *label, size_t size, const int64_t *sizes, size_t rank);
 
-/* Points to a lasting copy.  Equal texts share one, and memory is bounded: in the end all are
- * "(other)". */
+/*
+ * Points to a lasting copy.  Equal texts share one, and memory is bounded: in the end all are
+ * "(other)".
+ */
 const char *const *keep_text(const char *text);
 
 #endif

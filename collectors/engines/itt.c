@@ -11,8 +11,10 @@
 #define DEPTH_MAX 64
 #define TASK_COST_NS 65
 
-/* The beginnings of ITT's own structs.  Some are made before this library is loaded.  That of a
- * string is only a pointer to its text. */
+/*
+ * The beginnings of ITT's own structs.  Some are made before this library is loaded.  That of a
+ * string is only a pointer to its text.
+ */
 struct domain {
 	volatile int enabled;
 	const char *name;

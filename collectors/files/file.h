@@ -86,7 +86,8 @@ void file_note(struct file *f, const char *format, ...) PRINTF(2, 3);
 void bytes_add(struct bytes *b, const void *data, size_t size); /* Keeps a NUL after them. */
 void bytes_drop(struct bytes *b, size_t size);
 
-/* Adds up to a megabyte or so of what it was given to `text`.  Returns whether there may be more.
+/*
+ * Adds up to a megabyte or so of what it was given to `text`.  Returns whether there may be more.
  */
 bool decoder_run(struct decoder *d, struct bytes *text, bool end);
 void decoder_free(struct decoder *d);
@@ -94,7 +95,8 @@ void decoder_free(struct decoder *d);
 /* record.c: what readers have in common. */
 struct source *file_source(struct file *f);
 
-/* Interns a key of plain strings, folding it where it passes the limits.  The device may be NULL.
+/*
+ * Interns a key of plain strings, folding it where it passes the limits.  The device may be NULL.
  */
 struct key file_admit(struct file *f, struct key key);
 size_t file_variant(struct file *f, struct key key);

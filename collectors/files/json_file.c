@@ -6,7 +6,6 @@ cJSON *
 json_file_parse(struct file *f, const char **text)
 {
 	const char *p = *text;
-	size_t line = 1;
 	cJSON *root;
 
 	/* "[INFO] ..." is not a list. */
@@ -15,9 +14,7 @@ json_file_parse(struct file *f, const char **text)
 		p++;
 	if ((root = literal_parse(p, text, f->err)) != NULL)
 		return root;
-	for (p = f->text.at; p < *text; p++)
-		line += *p == '\n';
-	file_error(f, "line %zu: %s", line, f->err->text);
+	file_error(f, "line %zu: %s", text_line_of(f->text.at, *text), f->err->text);
 	return NULL;
 }
 

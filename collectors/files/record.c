@@ -4,11 +4,6 @@
 #include "collectors/files/file.h"
 #include "core/hash.h"
 
-#define NAMES_MAX 16384
-#define VARIANTS_MAX 65536
-#define SHAPES_MAX 8
-#define SHAPES_MAX_NO_NODE 256
-
 struct source *
 file_source(struct file *f)
 {

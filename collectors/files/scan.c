@@ -253,7 +253,8 @@ parse_event(struct parser *ps, const char *p)
 	return p + 1;
 }
 
-/* The next brace that is not a member's value.  Within strings, a quote after it would be escaped.
+/*
+ * The next brace that is not a member's value.  Within strings, a quote after it would be escaped.
  */
 static const char *
 next_object(struct scanner *s)

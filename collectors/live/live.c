@@ -124,7 +124,8 @@ last_sign_ns(const struct source *s, uint64_t started_ns)
 	return ns;
 }
 
-/* Returns whether the process lives.  If not, this was its last sample, and the reader is closed.
+/*
+ * Returns whether the process lives.  If not, this was its last sample, and the reader is closed.
  */
 static bool
 sample_reader(struct live *l, struct reader *r, bool spans)
@@ -153,8 +154,10 @@ take_segments(struct live *l)
 	pid_t pid;
 	int fd;
 
-	/* Those that have already ended go at once, so that a burst does not use up our
-	 * descriptors. */
+	/*
+	 * Those that have already ended go at once, so that a burst does not use up our
+	 * descriptors.
+	 */
 	while ((fd = inbox_take(&l->inbox, &pid)) != -1) {
 		size_t n = l->readers.n;
 
@@ -293,7 +296,8 @@ start(struct live *l, struct error *err)
 	    (inbox_open(&l->inbox, err) == -1 ||
 		launch_start(l->target, &l->inbox, l->status, err) == -1))
 		return -1;
-	/* A descriptor for each process.  Only now, so that the command has the user's own limit.
+	/*
+	 * A descriptor for each process.  Only now, so that the command has the user's own limit.
 	 */
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });

@@ -38,7 +38,8 @@ bool proc_maps(pid_t pid, const char *text, const char *more);
 /* Whether the process started with this variable set to something other than 0. */
 bool proc_has_variable(pid_t pid, const char *name);
 
-/* Tells the process from any other that has had its id, also before a reboot.  0 if there is none.
+/*
+ * Tells the process from any other that has had its id, also before a reboot.  0 if there is none.
  */
 uint64_t proc_birth(pid_t pid);
 

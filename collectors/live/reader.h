@@ -1,4 +1,5 @@
-/* Reads one segment into one source.  Nothing in a segment is trusted: it may change at any time.
+/*
+ * Reads one segment into one source.  Nothing in a segment is trusted: it may change at any time.
  */
 #ifndef READER_H
 #define READER_H

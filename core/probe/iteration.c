@@ -32,8 +32,10 @@ optop_iteration(
 
 		*entry = (struct seg_iteration){ index, epoch, amends };
 		memcpy(entry->ns, ns, sizeof(entry->ns));
-		/* Pairs with the acquire in reader_iterations(): whoever sees this head sees the
-		 * entry. */
+		/*
+		 * Pairs with the acquire in reader_iterations(): whoever sees this head sees the
+		 * entry.
+		 */
 		atomic_store_explicit(&log->head, peek(&log->head) + 1, memory_order_release);
 	}
 	pthread_mutex_unlock(&probe_mutex);

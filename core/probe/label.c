@@ -43,7 +43,7 @@ label_find(const char *name)
 	if (probe.nlabels == SEG_LABELS - 1)
 		return probe.nlabels;
 	segment_note(SEG_NOTE, "over 64 run labels: the rest count as the label (other)");
-	return add_label(OTHER, strlen(OTHER), 0);
+	return add_label(OTHER_NAME, strlen(OTHER_NAME), 0);
 }
 
 bool

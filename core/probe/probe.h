@@ -13,6 +13,7 @@
 
 #define OPTOP_NO_INLINE
 #include "core/adapter.h"
+#include "core/bounds.h"
 #include "core/segment.h"
 
 #define likely(x) __builtin_expect(!!(x), 1)
@@ -26,8 +27,7 @@
 #define ID_SUM(id) ((id) >> 17 & 7) /* A phase, or SEG_PHASES for what is not host op time. */
 #define ID_DEVICE(id) ((id) >> 20)
 
-#define MAX_DEPTH 256
-#define OTHER "(other)"
+#define DEPTH_MAX 256
 
 /* A span that has begun. */
 struct frame {
@@ -55,7 +55,7 @@ enum detour {
 	DETOUR_ALWAYS = 2,  /* On standby, or without a usable TSC. */
 	DETOUR_SKIPPED = 4, /* In a run that is not recorded. */
 	DETOUR_HELD = 8,    /* In a run that has no label yet. */
-	DETOUR_DEEP = 16    /* Nested beyond MAX_DEPTH. */
+	DETOUR_DEEP = 16    /* Nested beyond DEPTH_MAX. */
 };
 
 struct lane {
@@ -80,7 +80,7 @@ struct thread {
 	_Atomic uint64_t *sums; /* own_sums or helped_sums. */
 
 	_Atomic uint64_t own_run, own_sums[SEG_PHASES + 1];
-	struct frame frames[1 + MAX_DEPTH]; /* frames[0] is no span. */
+	struct frame frames[1 + DEPTH_MAX]; /* frames[0] is no span. */
 
 	/* With own_run and own_sums, the run that this thread began. */
 	uint64_t run_start_ns, run_head;
@@ -95,7 +95,7 @@ struct thread {
 	size_t nheld;
 	bool skip_held;
 
-	uint64_t runs_met, excess; /* Open spans beyond MAX_DEPTH. */
+	uint64_t runs_met, excess; /* Open spans beyond DEPTH_MAX. */
 	struct thread *next_vacant;
 	struct lane lanes[SEG_LABELS];
 };

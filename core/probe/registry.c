@@ -10,13 +10,9 @@
 #include "core/hash.h"
 #include "core/probe/probe.h"
 
-#define MAX_NAMES 16384
-#define MAX_VARIANTS 65536
-#define MAX_DEVICES 200
-#define MAX_SHAPES 8
-#define MAX_SHAPES_NO_NODE 256
-#define MAX_BYTES (64u << 20)
-#define LAST_IDS ((MAX_DEVICES + 2) * SEG_PHASES) /* Kept for the op (other). */
+#define DEVICES_MAX 200
+#define BYTES_MAX (64u << 20)
+#define LAST_IDS ((DEVICES_MAX + 2) * SEG_PHASES) /* Kept for the op (other). */
 
 #define CHAINS 8192
 #define CHUNK (256u << 10)
@@ -88,11 +84,11 @@ static struct key
 key_fold(struct key key, bool name_too)
 {
 	key.fold = SEG_FOLDED;
-	key_set(&key, SEG_OP_NODE, OTHER);
-	key_set(&key, SEG_OP_INPUTS, OTHER);
+	key_set(&key, SEG_OP_NODE, OTHER_NAME);
+	key_set(&key, SEG_OP_INPUTS, OTHER_NAME);
 	key_set(&key, SEG_OP_CATEGORY, "");
 	if (name_too)
-		key_set(&key, SEG_OP_NAME, OTHER);
+		key_set(&key, SEG_OP_NAME, OTHER_NAME);
 	return key;
 }
 
@@ -183,14 +179,14 @@ obtain(struct key key, uint32_t value)
 static struct key
 apply_limits(struct key key, const char **why)
 {
-	bool full = peek(&registry.bytes) > MAX_BYTES;
+	bool full = peek(&registry.bytes) > BYTES_MAX;
 	unsigned variants = peek(&registry.counts[KIND_VARIANT]);
 	const struct entry *family;
 
-	if (peek(&registry.counts[KIND_DEVICE]) >= MAX_DEVICES &&
+	if (peek(&registry.counts[KIND_DEVICE]) >= DEVICES_MAX &&
 	    find(key_widen(key, KIND_DEVICE)) == NULL)
-		key_set(&key, SEG_OP_DEVICE, OTHER);
-	if ((full || peek(&registry.counts[KIND_NAME]) >= MAX_NAMES) &&
+		key_set(&key, SEG_OP_DEVICE, OTHER_NAME);
+	if ((full || peek(&registry.counts[KIND_NAME]) >= NAMES_MAX) &&
 	    find(key_widen(key, KIND_NAME)) == NULL) {
 		*why = "over 16,384 op names, or 64 MiB of them: the rest count as the op (other)";
 		return key_fold(key, true);
@@ -198,16 +194,16 @@ apply_limits(struct key key, const char **why)
 	family = find(key_widen(key, KIND_FAMILY));
 	if (key.fold == SEG_EXACT && family != NULL &&
 	    peek(&family->value) >=
-		(key.sizes[SEG_OP_NODE] > 0 ? MAX_SHAPES : MAX_SHAPES_NO_NODE) &&
+		(key.sizes[SEG_OP_NODE] > 0 ? SHAPES_MAX : SHAPES_MAX_NO_NODE) &&
 	    find(key) == NULL) {
 		key.fold = SEG_VARIED;
-		key_set(&key, SEG_OP_INPUTS, "(varied)");
+		key_set(&key, SEG_OP_INPUTS, VARIED_NAME);
 	}
-	if ((full || variants >= MAX_VARIANTS) && find(key) == NULL) {
+	if ((full || variants >= VARIANTS_MAX) && find(key) == NULL) {
 		*why =
 		    "over 65,536 variants, or 64 MiB of names: the rest count as their op's (other)";
 		key = key_fold(key, false);
-		if ((variants >= ID_INDEXES - LAST_IDS || peek(&registry.bytes) > 2 * MAX_BYTES) &&
+		if ((variants >= ID_INDEXES - LAST_IDS || peek(&registry.bytes) > 2 * BYTES_MAX) &&
 		    find(key) == NULL)
 			key = key_fold(key, true);
 	}

@@ -6,8 +6,8 @@
 
 #include "core/probe/probe.h"
 
-#define MAX_HELD 65536
-#define MAX_EXCESS 4096 /* Nesting this much too deep is taken for ends that were missed. */
+#define HELD_MAX 65536
+#define EXCESS_MAX 4096 /* Nesting this much too deep is taken for ends that were missed. */
 
 #define COLD __attribute__((noinline))
 #define HOT __attribute__((always_inline)) inline
@@ -93,12 +93,12 @@ recording(struct thread *t)
 static void
 hold(struct thread *t, const struct span *span)
 {
-	if (t->held == NULL && (t->held = probe_map(MAX_HELD * sizeof(*t->held))) == NULL) {
+	if (t->held == NULL && (t->held = probe_map(HELD_MAX * sizeof(*t->held))) == NULL) {
 		segment_lose(SEG_LOST_SPANS, 1);
 		return;
 	}
 	t->held[t->nheld++] = *span;
-	if (t->nheld == MAX_HELD) {
+	if (t->nheld == HELD_MAX) {
 		run_flush_held(t);
 		t->detour |= DETOUR_HELD;
 	}
@@ -187,13 +187,13 @@ span_give_up(struct thread *t, struct frame *keep)
 static bool
 make_room(struct thread *t)
 {
-	if (t->excess >= MAX_EXCESS)
+	if (t->excess >= EXCESS_MAX)
 		span_give_up(t, t->frames);
-	if (t->top == &t->frames[MAX_DEPTH] && t->excess == 0)
+	if (t->top == &t->frames[DEPTH_MAX] && t->excess == 0)
 		for (struct frame *f = t->top; f > t->frames; f--)
 			if (f->suspect)
 				discard_mismatched(t, f);
-	if (t->top < &t->frames[MAX_DEPTH])
+	if (t->top < &t->frames[DEPTH_MAX])
 		return true;
 	segment_lose(SEG_LOST_DEEP, 1);
 	return false;
@@ -279,7 +279,7 @@ optop_begin(optop_id id)
 	struct thread *t = thread_self;
 	struct frame *f;
 
-	if (unlikely(t == NULL || t->detour != 0 || id == 0 || t->top == &t->frames[MAX_DEPTH])) {
+	if (unlikely(t == NULL || t->detour != 0 || id == 0 || t->top == &t->frames[DEPTH_MAX])) {
 		begin_in_general(id);
 		return;
 	}

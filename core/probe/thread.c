@@ -183,7 +183,8 @@ take_sheet(struct thread *t, struct lane *lane, uint64_t run)
 		return take_sheet(t, lane, run);
 	lane->met[oldest] = ++t->runs_met;
 	poke(&lane->shared->sheets[oldest], run);
-	/* Pairs with the fence in read_snapshot(): whoever sees a new cell sees the sheet change.
+	/*
+	 * Pairs with the fence in read_snapshot(): whoever sees a new cell sees the sheet change.
 	 */
 	atomic_thread_fence(memory_order_release);
 	return oldest;

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from engines import need, ops_of, result, variants, watch
-from harness import MS
+from engines import JOBS, need, ops_of, result, variants, watch
+from harness import MS, OPTOP, PYTHON, profile, tell, until
 
 LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
 TRAIN = "train 8x256"
@@ -156,3 +156,19 @@ def test_sampling_times_every_run_and_records_whole_ones(name, label, count, op)
     runs = p.runs[label]
     assert (runs["count"], runs["recorded"]) == (count, 3)
     assert p.calls[op] == 3 * ops_of(runs["best"])[op]["calls"]
+
+
+def test_standby_records_whole_steps_only_while_a_viewer_lives(spawn):
+    def calls():
+        tell(engine)
+        return profile("-p", engine.pid).calls.get("aten::conv2d", 0)
+
+    need("torch")
+    engine = spawn(OPTOP, "exec", "--standby", "--", PYTHON, JOBS / "pytorch.py", "obedient")
+    assert calls() == 0
+    viewer = spawn(OPTOP, "report", "-p", engine.pid, "--duration", 600)
+    until(lambda: calls() >= 10)
+    viewer.kill()
+    until(lambda: calls() == calls())
+    best = ops_of(profile("-p", engine.pid).runs[TRAIN]["best"])
+    assert best["aten::conv2d"]["calls"] == best["aten::convolution_backward"]["calls"] == 1

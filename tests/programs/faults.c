@@ -1,4 +1,5 @@
-/* Engines in awkward circumstances.  The argument names one, and each ends by printing its result.
+/*
+ * Engines in awkward circumstances.  The argument names one, and each ends by printing its result.
  */
 #include <sys/mman.h>
 #include <sys/prctl.h>

@@ -22,7 +22,8 @@ struct act {
 	enum { SPAN, BEGIN, END } kind;
 	int thread, op, label;
 	uint64_t ns;
-	/* The oracle's: the BEGIN of the run that it is in, and for a BEGIN its index and its END.
+	/*
+	 * The oracle's: the BEGIN of the run that it is in, and for a BEGIN its index and its END.
 	 */
 	const struct act *run, *end;
 	uint64_t index;

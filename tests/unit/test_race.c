@@ -13,7 +13,8 @@
 #define SPAN_NS 1000003
 #define OPS 3
 
-/* Every span takes the same time, and a run's duration says how many it has: both can be checked.
+/*
+ * Every span takes the same time, and a run's duration says how many it has: both can be checked.
  */
 static void *
 spin(void *arg)

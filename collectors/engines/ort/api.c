@@ -1,4 +1,5 @@
-/* For C and C++ programs: stands in for OrtGetApiBase(), and gives out a table with our functions.
+/*
+ * For C and C++ programs: stands in for OrtGetApiBase(), and gives out a table with our functions.
  */
 #include <pthread.h>
 #include <stdlib.h>
@@ -44,7 +45,8 @@ session_end(void *session)
 		ok(CALL(ALLOCATOR_FREE, (void *, void *), allocator, name));
 }
 
-/* The program's options with a profile turned on, to be released; or NULL to use them as they are.
+/*
+ * The program's options with a profile turned on, to be released; or NULL to use them as they are.
  */
 static void *
 profiling_options(void *options, char prefix[PREFIX_SIZE])
@@ -219,8 +221,10 @@ get_no_version(void)
 	return "";
 }
 
-/* A program that looks for ORT finds us even without it.  Only the first copy of ORT in a process
- * is watched. */
+/*
+ * A program that looks for ORT finds us even without it.  Only the first copy of ORT in a process
+ * is watched.
+ */
 const struct base *
 OrtGetApiBase(void)
 {

@@ -9,6 +9,7 @@
 #include "collectors/engines/guest.h"
 
 #define PREFIX_SIZE 256
+#define LABEL_SIZE 128
 
 /* The slots of OrtApi that are used. */
 enum slot {
@@ -62,6 +63,19 @@ EXPORT void optop_ort_run_ends(bool succeeded);
 /* The program uses ORT's profiler itself. */
 EXPORT void optop_ort_stand_aside(void);
 
+/* first.c */
+
+/* For a session that writes a profile under this prefix.  Free it; NULL if there is no memory. */
+struct first_runs *first_runs_await(const char *prefix);
+
+/* Around a run.  They say whether it is in the profile, and whether that now has enough. */
+bool first_runs_enter(struct first_runs *first);
+bool first_runs_leave(
+    struct first_runs *first, const char *label, uint64_t start_ns, bool succeeded);
+
+/* Ends the profile, once, and records its runs after the fact. */
+void first_runs_record(struct first_runs *first, void (*session_end)(void *), void *session);
+
 /* profile.c */
 
 /* A profile's nodes, in order of ending.  Times are from the start of the profile. */
@@ -77,7 +91,8 @@ struct nodes {
 /* Makes a private folder, and gives a prefix in it.  Returns whether it could. */
 bool profile_prepare(char prefix[PREFIX_SIZE]);
 
-/* Reads what was written under the prefix, unless `nodes` is NULL, and removes it.  Free nodes.at.
+/*
+ * Reads what was written under the prefix, unless `nodes` is NULL, and removes it.  Free nodes.at.
  */
 void profile_take(const char *prefix, struct nodes *nodes);
 

@@ -1,34 +1,13 @@
 /* Sessions and their runs. */
-#include <sys/syscall.h>
-
 #include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "collectors/engines/ort/ort.h"
 
 #define SESSIONS_MAX 256
 #define OPTIONS_MAX 256
-#define LABEL_SIZE 128
 #define FAILURES_MAX 3
 #define NODE_COST_NS 13000
-
-/* Where only whole sessions can be profiled, it is for this many runs, or two and this long. */
-#define FIRST_RUNS 20
-#define FIRST_NS (2 * SECOND_NS)
-
-struct first_runs {
-	pthread_rwlock_t
-	    gate; /* Runs read it.  Ending the profile in the middle of one is not safe. */
-	char prefix[PREFIX_SIZE];
-	_Atomic unsigned running, ended;
-	_Atomic uint64_t due_ns;
-	_Atomic bool overlapped, over;
-	struct first_run {
-		char label[LABEL_SIZE];
-		uint64_t start_ns, thread; /* The thread is 0 if it failed, or has been recorded. */
-	} runs[4 * FIRST_RUNS];
-};
 
 struct session {
 	void *_Atomic address;
@@ -132,19 +111,6 @@ name_session(struct session *s, const char *model)
 		}
 }
 
-static struct first_runs *
-await_first_runs(const char *prefix)
-{
-	struct first_runs *first = malloc(sizeof(*first));
-
-	if (first != NULL) {
-		*first = (struct first_runs){ PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
-			.due_ns = UINT64_MAX };
-		snprintf(first->prefix, sizeof(first->prefix), "%s", prefix);
-	}
-	return first;
-}
-
 void
 optop_ort_session_made(void *address, const char *model, const char *prefix)
 {
@@ -154,7 +120,7 @@ optop_ort_session_made(void *address, const char *model, const char *prefix)
 	if ((s = address != NULL ? find(NULL) : NULL) != NULL) {
 		name_session(s, model);
 		s->failures = ort.enable == NULL ? FAILURES_MAX : 0;
-		s->first = *prefix != '\0' ? await_first_runs(prefix) : NULL;
+		s->first = *prefix != '\0' ? first_runs_await(prefix) : NULL;
 		s->address = address;
 	}
 	pthread_mutex_unlock(&ort.mutex);
@@ -167,49 +133,6 @@ optop_ort_session_made(void *address, const char *model, const char *prefix)
 	profile_take(prefix, NULL);
 }
 
-/* Each thread's runs are in the profile in the order in which it made them. */
-static struct first_run *
-next_run_of(struct first_runs *first, uint64_t thread)
-{
-	for (struct first_run *run = first->runs;
-	     thread != 0 && run < first->runs + COUNT(first->runs); run++)
-		if (run->thread == thread) {
-			run->thread = 0;
-			return run;
-		}
-	return NULL;
-}
-
-/* Ends a session's profile, and records its runs after the fact. */
-static void
-end_first_runs(struct session *s)
-{
-	struct first_runs *first = s->first;
-	const struct first_run *run;
-	struct nodes nodes = { 0 };
-	bool ours;
-
-	pthread_rwlock_wrlock(&first->gate);
-	if ((ours = !atomic_exchange(&first->over, true)))
-		ort.session_end(s->address);
-	pthread_rwlock_unlock(&first->gate);
-	if (ours)
-		profile_take(first->prefix, &nodes);
-	EACH(node, nodes) {
-		if (!node->is_run || (run = next_run_of(first, node->thread)) == NULL)
-			continue;
-		if (!optop_guess_begin(run->label, true)) {
-			optop_note(
-			    "ONNX Runtime before 1.25: nodes cannot be shown in runs that the program marks itself");
-			break;
-		}
-		profile_record(&nodes, node, run->start_ns, !first->overlapped);
-		optop_guess_backdate(run->start_ns);
-		optop_guess_end(run->start_ns + node->duration_ns);
-	}
-	free(nodes.at);
-}
-
 void
 optop_ort_session_goes(void *address)
 {
@@ -218,48 +141,10 @@ optop_ort_session_goes(void *address)
 	if (s == NULL)
 		return;
 	if (s->first != NULL)
-		end_first_runs(s);
+		first_runs_record(s->first, ort.session_end, address);
 	free(s->first);
 	s->first = NULL;
 	s->address = NULL;
-}
-
-static bool
-begin_early(struct first_runs *first)
-{
-	if (first == NULL || first->over)
-		return false;
-	pthread_rwlock_rdlock(&first->gate);
-	if (first->over) {
-		pthread_rwlock_unlock(&first->gate);
-		return false;
-	}
-	if (first->running++ > 0)
-		first->overlapped = true;
-	return true;
-}
-
-static void
-end_early(bool succeeded)
-{
-	struct first_runs *first = call.session->first;
-	unsigned index = first->ended++;
-	/* A failed run may or may not be in the profile, so those after it could not be told apart.
-	 */
-	bool enough =
-	    !succeeded || index + 1 >= FIRST_RUNS || (index > 0 && call.start_ns > first->due_ns);
-
-	if (index == 0)
-		first->due_ns = call.start_ns + FIRST_NS;
-	if (index < COUNT(first->runs) && succeeded) {
-		first->runs[index] = (struct first_run){ .start_ns = call.start_ns,
-			.thread = (uint64_t)syscall(SYS_gettid) };
-		memcpy(first->runs[index].label, call.label, LABEL_SIZE);
-	}
-	first->running--;
-	pthread_rwlock_unlock(&first->gate);
-	if (enough)
-		end_first_runs(call.session);
 }
 
 /* The caller holds the mutex.  NULL if there is no room. */
@@ -322,7 +207,7 @@ optop_ort_run_begins(void *address, void *options, const int64_t *sizes, size_t 
 	snprintf(call.label, sizeof(call.label), "%s", call.session->name);
 	add_size(call.label, sizeof(call.label), sizes, rank);
 	call.prefix[0] = '\0';
-	if (!(call.early = begin_early(call.session->first)))
+	if (!(call.early = first_runs_enter(call.session->first)))
 		begin_run(options);
 	call.start_ns = optop_now();
 }
@@ -380,7 +265,9 @@ optop_ort_run_ends(bool succeeded)
 	if (call.depth == 0 || --call.depth > 0 || call.session == NULL)
 		return;
 	if (call.early) {
-		end_early(succeeded);
+		if (first_runs_leave(call.session->first, call.label, call.start_ns, succeeded))
+			first_runs_record(
+			    call.session->first, ort.session_end, call.session->address);
 		return;
 	}
 	shared = call.use != NULL && release_options();

@@ -35,6 +35,7 @@ static struct {
 	const void *undefined;
 	size_t inputs, sizes; /* Offsets in words; 0 if unknown. */
 	bool sequences;
+	_Atomic bool unhooked;
 	uint64_t handles[2];
 } torch;
 
@@ -183,6 +184,7 @@ optop_torch_size(char *text, size_t size, const int64_t *sizes, size_t rank)
 void
 abi_hook_ops(bool on)
 {
+	torch.unhooked = !on;
 	for (size_t i = 0; i < COUNT(torch.handles); i++)
 		(on ? torch.enable : torch.disable)(torch.handles[i]);
 }
@@ -258,6 +260,7 @@ alloc_cpu(size_t bytes)
 		real = (void *(*)(size_t))find_original(
 		    "_ZN3c109alloc_cpuEm", __builtin_return_address(0), (void *)alloc_cpu);
 	memory = real(bytes);
-	optop_alloc(bytes);
+	if (!torch.unhooked)
+		optop_alloc(bytes);
 	return memory;
 }

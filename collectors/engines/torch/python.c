@@ -42,6 +42,13 @@ leave(void *self, void *none)
 	return python.from_long(0);
 }
 
+static void *
+asleep(void *self, void *none)
+{
+	(void)self, (void)none;
+	return python.from_long(spans_asleep());
+}
+
 /* A new function object, or NULL. */
 EXPORT void *
 optop_torch_builtin(const char *name)
@@ -54,6 +61,7 @@ optop_torch_builtin(const char *name)
 	} methods[] = {
 		{ "enter", (void *)enter, METH_O },
 		{ "enter_model", (void *)enter_model, METH_FASTCALL },
+		{ "asleep", (void *)asleep, METH_NOARGS },
 		{ "leave", (void *)leave, METH_NOARGS },
 	};
 	void *(*make)(const struct method *, void *, void *);

@@ -41,7 +41,7 @@ static _Atomic unsigned optimizers;
 static _Atomic bool has_learnt;	    /* There has been a backward pass or a step. */
 static _Atomic bool learns_in_eval; /* One followed a model that was not in training mode. */
 static _Atomic bool fruitless;
-static bool sometimes;
+static bool sometimes, standby;
 
 /* Under sampling and standby, ops are hooked only while some thread records them. */
 static void
@@ -91,6 +91,16 @@ thread_ends(void *t)
 	set_hooked(t, false);
 }
 
+bool
+runs_asleep(void)
+{
+	if (!standby || optop_watched())
+		return false;
+	if (self.state != RUN_NONE || self.hooked)
+		thread_ends(&self);
+	return true;
+}
+
 static void
 start(struct thread *t, const char *label)
 {
@@ -109,9 +119,11 @@ start(struct thread *t, const char *label)
 static void
 name_run(struct thread *t, const char *kind, const char *optimizer)
 {
-	char label[192];
+	char label[sizeof("train") + sizeof(t->optimizer) + sizeof(t->size)];
 
-	snprintf(label, sizeof(label), "%s%s%s", kind, optimizer, t->size);
+	/* After a model's ops, printf is cold, and takes as long as all the rest of a run's start.
+	 */
+	stpcpy(stpcpy(stpcpy(label, kind), optimizer), t->size);
 	start(t, label);
 }
 
@@ -199,7 +211,7 @@ runs_model_begins(uintptr_t model, const char *size, int flags)
 		end_run(t);
 		meet_model(t, model);
 	}
-	snprintf(t->size, sizeof(t->size), "%s", size);
+	memccpy(t->size, size, 0, sizeof(t->size) - 1);
 	if ((t->unnamed = steps && optimizers > 1))
 		start(t, NULL);
 	else
@@ -250,7 +262,7 @@ optop_torch_optimizer(unsigned count, const char *name)
 {
 	optimizers = count;
 	if (name != NULL)
-		snprintf(self.optimizer, sizeof(self.optimizer), "%s", name);
+		memccpy(self.optimizer, name, 0, sizeof(self.optimizer) - 1);
 }
 
 static void
@@ -264,6 +276,6 @@ runs_prepare(void)
 {
 	sometimes = optop_mode() != OPTOP_ALWAYS;
 	pthread_atfork(NULL, NULL, forget);
-	if (optop_mode() == OPTOP_STANDBY)
+	if ((standby = optop_mode() == OPTOP_STANDBY))
 		set_hooked(&self, false);
 }

@@ -235,10 +235,10 @@ spans_begin(const void *function, enum scope scope)
 {
 	struct thread *t = ONCE_FOUND(self);
 	const char *name = abi_name(function);
-	struct frame *f = push(t, function);
+	struct frame *f;
 	bool outside;
 
-	if (f == NULL)
+	if ((scope == SCOPE_RANGE && spans_asleep()) || (f = push(t, function)) == NULL)
 		return;
 	outside = t->busy == 0 && f->phase != OPTOP_DATA;
 	f->kind = (uint8_t)(starts(name, "aten") ? KIND_PLAIN : kind_of(name));
@@ -306,7 +306,8 @@ optop_torch_node(const char *path)
 	return ++count;
 }
 
-/* The time in a module or closure that no op takes is a gap, except in a loader, where it is data.
+/*
+ * The time in a module or closure that no op takes is a gap, except in a loader, where it is data.
  */
 static void
 enter(struct thread *t, unsigned node, bool closure)
@@ -326,6 +327,12 @@ enter(struct thread *t, unsigned node, bool closure)
 	if (f->phase != OPTOP_DATA)
 		f->id = id_of(OPTOP_GAPS, f, SCOPE_RANGE);
 	optop_begin_cold(f->id);
+}
+
+bool
+spans_asleep(void)
+{
+	return self.depth == 0 && runs_asleep();
 }
 
 bool

@@ -24,8 +24,10 @@ int64_t abi_next_sequence(void);
 void spans_begin(const void *function, enum scope scope);
 void spans_end(const void *function);
 void spans_prepare(void);
+bool spans_asleep(void); /* The same as runs_asleep(), but never inside a span. */
 
-/* Around a module's call.  The first fails if the call may begin a run, and then needs the second.
+/*
+ * Around a module's call.  The first fails if the call may begin a run, and then needs the second.
  */
 bool spans_enter(unsigned node, bool has_parameters);
 bool spans_enter_model(unsigned node, const char *size, int flags); /* Whether it is recorded. */
@@ -33,6 +35,7 @@ EXPORT void optop_torch_leave(void);
 
 /* runs.c: told of what happens outside any op or module. */
 void runs_prepare(void);
+bool runs_asleep(void); /* On standby with no viewer, when not even runs are followed. */
 void runs_op_begins(void);
 void runs_op_ends(void);
 void runs_data_begins(void);

@@ -102,6 +102,14 @@ def odd_habits():
     return Trainer().run(), Averaging(model.parameters(), lr=1).step(model)
 
 
+def obedient():
+    """Trains for five steps at each line of its input."""
+    model = cnn()
+    for _ in sys.stdin:
+        train(model)
+        print("ok", flush=True)
+
+
 def short_batch():
     return train(n=43)
 

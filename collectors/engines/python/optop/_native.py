@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any, Callable
 
 CO_OPTIMIZED = 1
+MODE_STANDBY = 3  # Of enum optop_mode.
 PHASES = ("forward", "backward", "optimizer", "data", "handler")
 
 # Called after each of the program's own runs begins or ends.
@@ -65,6 +66,10 @@ def start() -> None:
     if library.optop_start() != 0:
         raise OSError("optop: cannot make the shared counters; see ulimit -f, -n and -v")
     _probe = library
+
+
+def on_standby() -> bool:
+    return bool(load().optop_mode() == MODE_STANDBY)
 
 
 def encode(text: object) -> bytes:

@@ -134,9 +134,12 @@ def hook_method(cls: Any, name: str, inputs_at: int | None, options_at: int) -> 
     original = getattr(cls, name)
     inputs_name = original.__code__.co_varnames[(inputs_at or 0) + 1]
     begins, ends = native.optop_ort_run_begins, native.optop_ort_run_ends
+    standby, watched = _native.on_standby(), _native.load().optop_watched
 
     @functools.wraps(original)
     def run(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if standby and not watched():
+            return original(self, *args, **kwargs)
         by_place = len(args) > options_at
         options = args[options_at] if by_place else kwargs.get("run_options")
         if options is None:

@@ -29,6 +29,8 @@ forwards: bool  # The original only forwards the call, so taking its place need 
 enter: Callable[[int], int]
 enter_model: Callable[[int, bytes, int], int]
 leave: Callable[[], int]
+asleep: Callable[[], int]
+standby: bool
 
 
 class Thread(threading.local):
@@ -151,8 +153,7 @@ def learn(module: Any) -> int:
 
 def first_shape(value: Any, depth: int = 0) -> tuple[int, ...] | None:
     if type(value) is torch.Tensor:
-        plain = not value.is_nested and not torch._C._get_tracing_state()
-        return (value.shape or None) if plain else None
+        return None if torch._C._get_tracing_state() else value.shape or None
     if isinstance(value, dict):
         value = [value.get("input_ids"), *value.values()]
     if isinstance(value, (list, tuple)) and depth < 4:
@@ -176,9 +177,10 @@ def begin_model(module: Any, code: int, args: Any, kwargs: Any) -> bool:
     """Returns whether the call is recorded."""
     try:
         shape = args and first_shape(args[0]) or first_shape((args, kwargs))
-        size, training = describe(type(module).__name__, shape), bool(module.training)
+        size = describe(type(module).__name__, shape)
     except (AttributeError, LookupError, RuntimeError, TypeError):  # Not a signal handler's.
-        size, training = b"", False
+        size = b""
+    training = bool(getattr(module, "training", False))
     if enter_model(code, size, GRADIENTS * torch.is_grad_enabled() | TRAINING * training):
         return True
     thread.quiet = True
@@ -210,6 +212,12 @@ def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         if forwards and self._compiled_call_impl is None:
             return self._call_impl(*args, **kwargs)
         return original_call(self, *args, **kwargs)
+    if standby and asleep():
+        thread.quiet = True
+        try:
+            return original_call(self, *args, **kwargs)
+        finally:
+            thread.quiet = False
     code = modules.get(id(self)) or learn(self)
     quiet = not enter(code) and not begin_model(self, code, args, kwargs)
     try:
@@ -223,13 +231,14 @@ def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def hook_modules() -> None:
-    global original_call, forwards, enter, enter_model, leave
+    global original_call, forwards, enter, enter_model, leave, asleep, standby
+    standby = _native.on_standby()
     original_call = torch.nn.Module.__call__
     forwards = original_call.__code__.co_names == ("_compiled_call_impl", "_call_impl")
     native.optop_torch_builtin.restype = ctypes.c_void_p
-    enter, enter_model, leave = (
+    enter, enter_model, leave, asleep = (
         ctypes.cast(native.optop_torch_builtin(name), ctypes.py_object).value
-        for name in (b"enter", b"enter_model", b"leave")
+        for name in (b"enter", b"enter_model", b"leave", b"asleep")
     )
     keep_from_compiler(
         call,
@@ -278,7 +287,7 @@ def hook_optimizers() -> None:
             native.optop_torch_optimizer(len(optimizers), None)
 
     def before_step(optimizer: Any, args: Any, kwargs: Any) -> Any:
-        if compiling():
+        if compiling() or (standby and asleep()):
             return None
         name = name_optimizer(optimizer)
         native.optop_torch_optimizer(len(optimizers), name)

@@ -1,0 +1,14 @@
+/* What keeps a profile's memory bounded, whether it comes from a process or a file.  See optop(3).
+ */
+#ifndef BOUNDS_H
+#define BOUNDS_H
+
+#define NAMES_MAX 16384
+#define VARIANTS_MAX 65536
+#define SHAPES_MAX 8 /* Of one op, node and phase. */
+#define SHAPES_MAX_NO_NODE 256
+
+#define OTHER_NAME "(other)"
+#define VARIED_NAME "(varied)"
+
+#endif
