@@ -152,7 +152,7 @@ static void
 draw_triples(const struct app *app, struct area area)
 {
 	const struct runs *runs = &app->model.table.runs;
-	struct column columns[COUNT(triple_columns)];
+	struct column columns[COUNT(triple_columns)] = { 0 };
 	struct sheet sheet = { triples_grid(app, columns), ON_SCREEN,
 		&columns[column_of[app->run_shown]], app->lists[VIEW_RUNS].invert,
 		.shift = app->lists[VIEW_RUNS].shift };

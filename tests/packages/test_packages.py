@@ -9,6 +9,7 @@ from harness import PYTHON, ROOT, Profile, run
 
 PLAIN = {
     "MAKEFLAGS": "",
+    "WERROR": "",
     "PATH": "/usr/bin:/bin",
     "PIP_NO_INDEX": "1",
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",

@@ -29,7 +29,7 @@ struct value {
 
 static struct {
 	uint64_t (*add)(struct callback);
-	void (*remove)(uint64_t), (*disable)(uint64_t), (*enable)(uint64_t);
+	void (*remove)(uint64_t);
 	const char *(*name)(const void *);
 	int64_t (*peek)(void);
 	const void *undefined;
@@ -140,8 +140,6 @@ optop_torch_try(const void *small, const void *large)
 	if (!RESOLVE(
 		torch.add, library, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE") ||
 	    !RESOLVE(torch.remove, library, "_ZN2at14removeCallbackEm") ||
-	    !RESOLVE(torch.disable, library, "_ZN2at15disableCallbackEm") ||
-	    !RESOLVE(torch.enable, library, "_ZN2at16reenableCallbackEm") ||
 	    !RESOLVE(torch.name, library, "_ZNK2at14RecordFunction4nameEv"))
 		return "it has no RecordFunction callbacks";
 	(void)RESOLVE(torch.peek, library, "_ZN2at15sequence_number4peekEv");
@@ -163,12 +161,8 @@ optop_torch_install(unsigned calls)
 	if (torch.inputs == 0)
 		optop_note("PyTorch: shapes failed their self-check, and are left out");
 	spans_prepare();
-	torch.handles[0] = torch.add((struct callback){
-	    start_op, end, 1, { [SCOPE_OP] = true }, .needs_inputs = torch.inputs != 0 });
-	torch.handles[1] = torch.add((struct callback){
-	    start_backward, end, 1, { [SCOPE_BACKWARD] = true }, .needs_inputs = false });
-	torch.add((struct callback){
-	    start_range, end, 1, { [SCOPE_RANGE] = true }, .needs_inputs = false });
+	abi_hook_ops(true);
+	abi_hook_ranges(true);
 	runs_prepare();
 	return NULL;
 }
@@ -180,13 +174,36 @@ optop_torch_size(char *text, size_t size, const int64_t *sizes, size_t rank)
 	add_size(text, size, sizes, rank);
 }
 
-/* Ranges stay hooked: they are few, and they tell where steps begin and end. */
+/* Any callback at all, even a disabled one, costs something at every backward node. */
+void
+abi_hook_ranges(bool on)
+{
+	static _Atomic uint64_t handle;
+	uint64_t other;
+
+	if (on == (handle != 0))
+		return;
+	other =
+	    on ? torch.add((struct callback){ start_range, end, 1, { [SCOPE_RANGE] = true } }) : 0;
+	/* Another thread may have done the same meanwhile. */
+	if ((other = atomic_exchange(&handle, other)) != 0)
+		torch.remove(other);
+}
+
 void
 abi_hook_ops(bool on)
 {
+	const struct callback callbacks[COUNT(torch.handles)] = {
+		{ start_op, end, 1, { [SCOPE_OP] = true }, .needs_inputs = torch.inputs != 0 },
+		{ start_backward, end, 1, { [SCOPE_BACKWARD] = true }, .needs_inputs = false },
+	};
+
 	torch.unhooked = !on;
-	for (size_t i = 0; i < COUNT(torch.handles); i++)
-		(on ? torch.enable : torch.disable)(torch.handles[i]);
+	for (size_t i = 0; i < COUNT(callbacks); i++)
+		if (on)
+			torch.handles[i] = torch.add(callbacks[i]);
+		else
+			torch.remove(torch.handles[i]);
 }
 
 const char *

@@ -68,7 +68,11 @@ set_hooked(struct thread *t, bool hooked)
 EXPORT void
 optop_torch_follow_run(void)
 {
-	set_hooked(&self, optop_recording());
+	bool recording = optop_recording();
+
+	if (recording)
+		abi_hook_ranges(true);
+	set_hooked(&self, recording);
 }
 
 /* A training run that did not reach its step is not a whole one. */
@@ -94,11 +98,13 @@ thread_ends(void *t)
 bool
 runs_asleep(void)
 {
-	if (!standby || optop_watched())
-		return false;
-	if (self.state != RUN_NONE || self.hooked)
+	bool asleep = standby && !optop_watched();
+
+	if (standby)
+		abi_hook_ranges(!asleep);
+	if (asleep && (self.state != RUN_NONE || self.hooked))
 		thread_ends(&self);
-	return true;
+	return asleep;
 }
 
 static void

@@ -14,6 +14,7 @@ enum scope { SCOPE_OP = 0, SCOPE_BACKWARD = 1, SCOPE_RANGE = 7 };
 
 /* abi.c: torch's private layouts. */
 void abi_hook_ops(bool on);
+void abi_hook_ranges(bool on); /* They tell where steps end, so only standby does without them. */
 const char *abi_name(const void *function);
 uint64_t abi_hash_shapes(const void *function);
 void abi_print_shapes(const void *function, char *text, size_t size);
