@@ -135,7 +135,7 @@ struct probe {
 /* What lasts across fork. */
 struct config {
 	_Atomic enum { CONFIG_UNREAD, CONFIG_OFF, CONFIG_ON } state;
-	bool standby;
+	bool standby, follows_forks;
 	uint32_t warmup, sample;
 	uint64_t tick_ns; /* Nanoseconds in a TSC tick, times 2^32; 0 if the TSC is not used. */
 	uint32_t span_cost_ns;

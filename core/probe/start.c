@@ -94,6 +94,13 @@ after_fork(void)
 	errno = error;
 }
 
+/* At load, since one thread may fork while another holds the mutex for the very first probe. */
+__attribute__((constructor(101))) static void
+follow_forks(void)
+{
+	config.follows_forks = pthread_atfork(NULL, NULL, after_fork) == 0;
+}
+
 static const char *
 variable(const char *name)
 {
@@ -129,7 +136,7 @@ switch_on(void)
 	snprintf(config.filter, sizeof(config.filter), "%s", variable("OPTOP_FILTER"));
 	snprintf(config.launcher, sizeof(config.launcher), "%s", variable(SEG_LAUNCHER));
 	config.generation = 1;
-	if (pthread_atfork(NULL, NULL, after_fork) != 0)
+	if (!config.follows_forks)
 		return;
 	clock_calibrate();
 	/* Pairs with the acquire in probe_on(): whoever sees "on" sees the settings. */

@@ -74,6 +74,11 @@ def test_a_segment_that_changes_maliciously_cannot_harm_the_viewer(spawn, option
     assert viewer.wait(60) == 0
 
 
+def test_fork_while_another_thread_starts_the_probe():
+    for _ in range(100):
+        run(FAULTS, "forks", 1, env={"OPTOP": "1"}, timeout=30)
+
+
 def test_fork_in_a_threaded_program():
     p = profile("--", FAULTS, "forks", 100)
     assert (p.calls["child"], p.counts["child"], p.calls["bustle"]) == (200, 100, int(p.output))
