@@ -129,6 +129,8 @@ explain_process(pid_t pid, struct error *err)
 {
 	struct found found = { 0 };
 	int error = proc_find_segments(pid, &found) == -1 ? errno : 0;
+	/* Asked before its environment, which reads as empty part of the way through an exec. */
+	bool has_probes = proc_maps(pid, "liboptop", ".so");
 
 	free(found.segments.at);
 	if (kill(pid, 0) == -1 && errno == ESRCH)
@@ -142,7 +144,7 @@ explain_process(pid_t pid, struct error *err)
 		error_set(err, "process %d has OPTOP set, but has recorded nothing yet", (int)pid);
 		return 0;
 	}
-	if (proc_maps(pid, "liboptop", ".so"))
+	if (has_probes)
 		return error_set(err,
 		    "process %d has probes, but they are off: restart it with OPTOP=1", (int)pid);
 	return error_set(err,
