@@ -49,7 +49,7 @@ def test_a_short_last_batch_has_its_own_label():
 
 
 def test_gradient_accumulation_is_one_run_a_step():
-    p = job("accumulation")
+    p = job("accumulation", "--sample", 2)
     assert p.counts == {TRAIN: 2} and ops_of(p.runs[TRAIN]["last"])["aten::conv2d"]["calls"] == 3
 
 
@@ -94,8 +94,9 @@ def test_only_modules_with_parameters_start_a_run():
     ) == (20, 1)
 
 
-def test_each_optimizer_has_a_label():
-    p = job("gan")
+@pytest.mark.parametrize("sample", [1, 1000])
+def test_each_optimizer_has_a_label(sample):
+    p = job("gan", "--sample", sample)
     assert p.counts == {"train SGD#1 8x4": 8, "train Adam#2 8x4": 4}
     assert ops_of(p.runs["train SGD#1 8x4"]["best"])["aten::linear"]["calls"] == 3
 
@@ -141,7 +142,7 @@ def test_trainers_validation_has_its_own_label():
 
 
 def test_lightnings_closure_is_not_the_optimizer():
-    p = job("lightning", needs=["lightning"])
+    p = job("lightning", "--sample", 2, needs=["lightning"])
     best = p.runs[TRAIN]["best"]
     assert p.counts == {TRAIN: 5} and variants(p.ops["aten::conv2d"], "phase") == {("forward",)}
     assert best["optimizer_ns"] < 50 * MS <= best["gaps"][0]["self_ns"]
@@ -156,6 +157,19 @@ def test_sampling_times_every_run_and_records_whole_ones(name, label, count, op)
     runs = p.runs[label]
     assert (runs["count"], runs["recorded"]) == (count, 3)
     assert p.calls[op] == 3 * ops_of(runs["best"])[op]["calls"]
+
+
+def test_a_run_that_is_not_recorded_lasts_from_its_batch_to_the_end_of_its_outermost_step():
+    runs = job("wrapped_step", "--sample", 1000, same=True).runs[TRAIN]
+    assert (runs["count"], runs["recorded"]) == (5, 1) and runs["min_ns"] >= 40 * MS
+
+
+def test_a_compiled_step_has_the_same_graphs_and_ends_a_run():
+    assert job("compiled_step", "--sample", 2, same=True).counts == {TRAIN: 5}
+
+
+def test_interrupts_do_not_disturb_later_runs():
+    assert job("interrupted", "--sample", 2).counts["infer 1x2 Conv1d"] == 10
 
 
 def test_standby_records_whole_steps_only_while_a_viewer_lives(spawn):

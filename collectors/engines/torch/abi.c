@@ -35,8 +35,7 @@ static struct {
 	const void *undefined;
 	size_t inputs, sizes; /* Offsets in words; 0 if unknown. */
 	bool sequences;
-	_Atomic bool unhooked;
-	uint64_t handles[2];
+	_Atomic bool recording;
 } torch;
 
 /* The known call: view_as on a tensor of 3x5x7 and one of 1x1x1x3x5x7. */
@@ -161,8 +160,7 @@ optop_torch_install(unsigned calls)
 	if (torch.inputs == 0)
 		optop_note("PyTorch: shapes failed their self-check, and are left out");
 	spans_prepare();
-	abi_hook_ops(true);
-	abi_hook_ranges(true);
+	abi_hook(HOOKS_OPS);
 	runs_prepare();
 	return NULL;
 }
@@ -174,36 +172,23 @@ optop_torch_size(char *text, size_t size, const int64_t *sizes, size_t rank)
 	add_size(text, size, sizes, rank);
 }
 
-/* Any callback at all, even a disabled one, costs something at every backward node. */
 void
-abi_hook_ranges(bool on)
+abi_hook(enum hooks hooks)
 {
-	static _Atomic uint64_t handle;
-	uint64_t other;
-
-	if (on == (handle != 0))
-		return;
-	other =
-	    on ? torch.add((struct callback){ start_range, end, 1, { [SCOPE_RANGE] = true } }) : 0;
-	/* Another thread may have done the same meanwhile. */
-	if ((other = atomic_exchange(&handle, other)) != 0)
-		torch.remove(other);
-}
-
-void
-abi_hook_ops(bool on)
-{
-	const struct callback callbacks[COUNT(torch.handles)] = {
+	const struct callback callbacks[] = {
+		{ start_range, end, 1, { [SCOPE_RANGE] = true }, .needs_inputs = false },
 		{ start_op, end, 1, { [SCOPE_OP] = true }, .needs_inputs = torch.inputs != 0 },
 		{ start_backward, end, 1, { [SCOPE_BACKWARD] = true }, .needs_inputs = false },
 	};
+	static const size_t wanted[] = { [HOOKS_RANGES] = 1, [HOOKS_OPS] = COUNT(callbacks) };
+	static uint64_t handles[COUNT(callbacks)];
+	static size_t count;
 
-	torch.unhooked = !on;
-	for (size_t i = 0; i < COUNT(callbacks); i++)
-		if (on)
-			torch.handles[i] = torch.add(callbacks[i]);
-		else
-			torch.remove(torch.handles[i]);
+	for (; count < wanted[hooks]; count++)
+		handles[count] = torch.add(callbacks[count]);
+	while (count > wanted[hooks])
+		torch.remove(handles[--count]);
+	torch.recording = hooks == HOOKS_OPS;
 }
 
 const char *
@@ -277,7 +262,7 @@ alloc_cpu(size_t bytes)
 		real = (void *(*)(size_t))find_original(
 		    "_ZN3c109alloc_cpuEm", __builtin_return_address(0), (void *)alloc_cpu);
 	memory = real(bytes);
-	if (!torch.unhooked)
+	if (torch.recording)
 		optop_alloc(bytes);
 	return memory;
 }

@@ -1,6 +1,6 @@
 /*
- * What optop/_torch.py calls around every module, as Python's own built-in functions.  Through
- * ctypes, those two calls would take as long as a small module.
+ * What optop/_torch.py calls around every module and step, as Python's own built-in functions.
+ * Through ctypes, those calls would take as long as a small module.
  */
 #include "collectors/engines/torch/torch.h"
 
@@ -25,29 +25,29 @@ enter(void *self, void *code)
 	return python.from_long(spans_enter((unsigned)n / 2, n % 2));
 }
 
-/* Takes that number, the end of a label, and enum flag.  Returns whether the call is recorded. */
+/* Takes that number, the end of a label, and enum flag. */
 static void *
 enter_model(void *self, void *const *args, ssize_t count)
 {
 	(void)self, (void)count;
-	return python.from_long(spans_enter_model((unsigned)python.as_long(args[0]) / 2,
-	    python.as_bytes(args[1]), (int)python.as_long(args[2])));
-}
-
-static void *
-leave(void *self, void *none)
-{
-	(void)self, (void)none;
-	optop_torch_leave();
+	spans_enter_model((unsigned)python.as_long(args[0]) / 2, python.as_bytes(args[1]),
+	    (int)python.as_long(args[2]));
 	return python.from_long(0);
 }
 
-static void *
-asleep(void *self, void *none)
-{
-	(void)self, (void)none;
-	return python.from_long(spans_asleep());
-}
+#define BUILTIN(name, answer)                     \
+	static void *name(void *self, void *none) \
+	{                                         \
+		(void)self, (void)none;           \
+		return python.from_long(answer);  \
+	}
+
+BUILTIN(asleep, spans_asleep())
+BUILTIN(enter_asleep, spans_enter_asleep())
+BUILTIN(quiet, spans_quiet())
+BUILTIN(leave, (spans_leave(), 0))
+BUILTIN(step_unseen, runs_await_step() && !spans_in_step())
+BUILTIN(end_step, (runs_step_ends(), 0))
 
 /* A new function object, or NULL. */
 EXPORT void *
@@ -62,6 +62,10 @@ optop_torch_builtin(const char *name)
 		{ "enter", (void *)enter, METH_O },
 		{ "enter_model", (void *)enter_model, METH_FASTCALL },
 		{ "asleep", (void *)asleep, METH_NOARGS },
+		{ "enter_asleep", (void *)enter_asleep, METH_NOARGS },
+		{ "quiet", (void *)quiet, METH_NOARGS },
+		{ "step_unseen", (void *)step_unseen, METH_NOARGS },
+		{ "end_step", (void *)end_step, METH_NOARGS },
 		{ "leave", (void *)leave, METH_NOARGS },
 	};
 	void *(*make)(const struct method *, void *, void *);

@@ -17,13 +17,23 @@
 
 enum flag { MODEL_GRADIENTS = 1, MODEL_TRAINING = 2 };
 
+/* What a thread needs of torch's callbacks. */
+enum need {
+	NEED_UNKNOWN,
+	NEED_NOTHING, /* Its training run is not recorded, and Python will tell of the step's end.
+		       */
+	NEED_RANGES,  /* To see a batch or a step begin. */
+	NEED_OPS,
+	NEEDS
+};
+
 struct thread {
 	enum { RUN_NONE, RUN_HELD, RUN_INFERRING, RUN_TRAINING } state;
 	bool unnamed;		/* A training run that is held until its optimizer is known. */
 	bool gradients;		/* Its first model was called with them on. */
 	bool fetching, fetched; /* A batch, in this run. */
 	bool watched;		/* For the thread's end. */
-	bool hooked;
+	enum need need;
 	uint64_t start_ns, last_ns;
 	uint64_t wait_ns;	      /* Since when a held run has been waiting for its model. */
 	uintptr_t models[MODELS_MAX]; /* The outermost modules called in this run. */
@@ -40,39 +50,35 @@ static _Thread_local struct thread self;
 static _Atomic unsigned optimizers;
 static _Atomic bool has_learnt;	    /* There has been a backward pass or a step. */
 static _Atomic bool learns_in_eval; /* One followed a model that was not in training mode. */
-static _Atomic bool fruitless;
+static _Atomic bool fruitless, has_stepped;
 static bool sometimes, standby;
 
-/* Under sampling and standby, ops are hooked only while some thread records them. */
+/* Under sampling and standby, only what some thread needs is hooked. */
 static void
-set_hooked(struct thread *t, bool hooked)
+set_need(struct thread *t, enum need need)
 {
 	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-	static _Atomic int count;
-	static _Atomic bool on = true;
+	static _Atomic int threads[NEEDS];
+	static _Atomic enum hooks hooked = HOOKS_OPS;
+	enum hooks hooks = HOOKS_RANGES;
 
-	if (!sometimes || (t->hooked == hooked && (hooked || count > 0 || !on)))
+	if (!sometimes)
 		return;
-	count += hooked - t->hooked;
-	t->hooked = hooked;
-	/* Never waits, since a forked child may find the mutex taken; the next run tries again. */
-	if (pthread_mutex_trylock(&mutex) != 0)
-		return;
-	if (on != (count > 0)) {
-		on = !on;
-		abi_hook_ops(on);
+	if (need != t->need) {
+		threads[need]++;
+		threads[t->need]--;
+		t->need = need;
 	}
-	pthread_mutex_unlock(&mutex);
-}
-
-EXPORT void
-optop_torch_follow_run(void)
-{
-	bool recording = optop_recording();
-
-	if (recording)
-		abi_hook_ranges(true);
-	set_hooked(&self, recording);
+	if (threads[NEED_OPS] > 0)
+		hooks = HOOKS_OPS;
+	else if ((threads[NEED_NOTHING] > 0 && threads[NEED_RANGES] == 0) ||
+	    (standby && !optop_watched()))
+		hooks = HOOKS_NONE;
+	/* Never waits, since a forked child may find the mutex taken; the next run tries again. */
+	if (hooks != hooked && pthread_mutex_trylock(&mutex) == 0) {
+		abi_hook(hooked = hooks);
+		pthread_mutex_unlock(&mutex);
+	}
 }
 
 /* A training run that did not reach its step is not a whole one. */
@@ -92,7 +98,13 @@ static void
 thread_ends(void *t)
 {
 	end_run(t);
-	set_hooked(t, false);
+	set_need(t, NEED_UNKNOWN);
+}
+
+bool
+runs_await_step(void)
+{
+	return self.state == RUN_TRAINING;
 }
 
 bool
@@ -100,18 +112,29 @@ runs_asleep(void)
 {
 	bool asleep = standby && !optop_watched();
 
+	if (asleep && self.state != RUN_NONE)
+		end_run(&self);
 	if (standby)
-		abi_hook_ranges(!asleep);
-	if (asleep && (self.state != RUN_NONE || self.hooked))
-		thread_ends(&self);
+		set_need(&self, asleep ? NEED_UNKNOWN : self.need);
 	return asleep;
+}
+
+EXPORT void
+optop_torch_follow_run(void)
+{
+	struct thread *t = &self;
+
+	if (!t->watched)
+		t->watched = __cxa_thread_atexit_impl(thread_ends, t, &__dso_handle) == 0;
+	if (optop_recording())
+		set_need(t, NEED_OPS);
+	else
+		set_need(t, runs_await_step() && has_stepped ? NEED_NOTHING : NEED_RANGES);
 }
 
 static void
 start(struct thread *t, const char *label)
 {
-	if (!t->watched)
-		t->watched = __cxa_thread_atexit_impl(thread_ends, t, &__dso_handle) == 0;
 	if (label != NULL)
 		optop_guess_begin(label, true);
 	else
@@ -228,6 +251,8 @@ runs_model_begins(uintptr_t model, const char *size, int flags)
 		    "");
 	t->state = steps ? RUN_TRAINING : RUN_INFERRING;
 	t->gradients = flags & MODEL_GRADIENTS;
+	if (steps)
+		optop_torch_follow_run();
 }
 
 /* Runs whose ops are not seen can only end here, so then all do, to stay comparable. */
@@ -240,15 +265,13 @@ runs_model_ends(void)
 	if (sometimes && t->state == RUN_INFERRING && t->usual > 0 && t->nmodels >= t->usual &&
 	    !t->gradients) {
 		end_run(t);
-		set_hooked(t, false);
+		set_need(t, NEED_RANGES);
 	}
 }
 
-void
-runs_step_ends(void)
+static void
+end_step(struct thread *t)
 {
-	struct thread *t = &self;
-
 	runs_backward_begins();
 	if (t->state == RUN_INFERRING && t->gradients)
 		learns_in_eval = true;
@@ -260,6 +283,23 @@ runs_step_ends(void)
 	t->state = RUN_INFERRING;
 	end_run(t);
 	start(t, NULL);
+}
+
+void
+runs_step_ends(void)
+{
+	has_stepped = true;
+	end_step(&self);
+}
+
+/* A step that has been compiled cannot be seen, so there the clearing of gradients stands for it.
+ */
+void
+runs_zero_grad_ends(void)
+{
+	runs_op_ends();
+	if (has_learnt && !has_stepped && self.state == RUN_TRAINING)
+		end_step(&self);
 }
 
 /* How many optimizers there are and, unless it is NULL, which is about to step on this thread. */
@@ -274,7 +314,7 @@ optop_torch_optimizer(unsigned count, const char *name)
 static void
 forget(void)
 {
-	self = (struct thread){ .watched = self.watched, .hooked = self.hooked };
+	self = (struct thread){ .watched = self.watched, .need = self.need };
 }
 
 void
@@ -283,5 +323,5 @@ runs_prepare(void)
 	sometimes = optop_mode() != OPTOP_ALWAYS;
 	pthread_atfork(NULL, NULL, forget);
 	if ((standby = optop_mode() == OPTOP_STANDBY))
-		set_hooked(&self, false);
+		set_need(&self, NEED_UNKNOWN);
 }

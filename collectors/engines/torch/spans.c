@@ -25,6 +25,7 @@ struct frame {
 	unsigned node;
 	uint8_t phase, kind;
 	bool counted; /* In the thread's `busy`. */
+	bool quiet;   /* It has made the thread so. */
 };
 
 struct thread {
@@ -33,6 +34,7 @@ struct thread {
 	unsigned steps;		/* Open optimizer steps: one may wrap another. */
 	int64_t sequence;	/* The first autograd node that has no module yet. */
 	bool forward;		/* It has called a module. */
+	bool quiet;
 	struct frame frames[1 + DEPTH_MAX];
 };
 
@@ -290,6 +292,8 @@ spans_end(const void *function)
 	if (ended.kind == KIND_STEP && --t->steps == 0) {
 		in_backward = false;
 		runs_step_ends();
+	} else if (ended.kind == KIND_ZERO_GRAD && t->busy == 0 && t->steps == 0) {
+		runs_zero_grad_ends();
 	} else if (t->busy == 0 && (ended.phase != OPTOP_DATA || ended.kind == KIND_DATA)) {
 		runs_op_ends();
 	}
@@ -336,6 +340,26 @@ spans_asleep(void)
 }
 
 bool
+spans_in_step(void)
+{
+	return self.steps > 0;
+}
+
+bool
+spans_quiet(void)
+{
+	return self.quiet;
+}
+
+bool
+spans_enter_asleep(void)
+{
+	if (!spans_asleep())
+		return false;
+	return push(&self, NULL)->quiet = self.quiet = true;
+}
+
+bool
 spans_enter(unsigned node, bool has_parameters)
 {
 	struct thread *t = ONCE_FOUND(self);
@@ -349,12 +373,15 @@ spans_enter(unsigned node, bool has_parameters)
 	return true;
 }
 
-bool
+void
 spans_enter_model(unsigned node, const char *size, int flags)
 {
+	struct thread *t = ONCE_FOUND(self);
+
 	runs_model_begins(node, size, flags);
-	enter(&self, node, false);
-	return optop_recording();
+	enter(t, node, false);
+	if (t->excess == 0 && !optop_recording())
+		top_of(t)->quiet = t->quiet = true;
 }
 
 EXPORT void
@@ -364,7 +391,7 @@ optop_torch_enter_closure(void)
 }
 
 void
-optop_torch_leave(void)
+spans_leave(void)
 {
 	struct thread *t = ONCE_FOUND(self);
 	struct frame *f = top_of(t), ended;
@@ -378,7 +405,10 @@ optop_torch_leave(void)
 	if (f == t->frames)
 		return;
 	ended = *f;
-	claim_sequences(t, f->node);
+	if (ended.quiet)
+		t->quiet = false;
+	else
+		claim_sequences(t, f->node);
 	pop(t, f);
 	if ((t->busy -= ended.counted) == 0 && ended.counted && ended.phase != OPTOP_DATA)
 		runs_model_ends();

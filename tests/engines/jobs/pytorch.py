@@ -1,12 +1,15 @@
 """PyTorch programs that know nothing of optop.  The argument names one; it prints its result."""
 
 import collections
+import contextlib
 import hashlib
 import io
 import json
+import signal
 import sys
 import threading
 import time
+import types
 import warnings
 import weakref
 
@@ -35,9 +38,9 @@ def pictures(n):
     return TensorDataset(torch.randn(n, 3, 8, 8), torch.randint(4, (n,)))
 
 
-def train(model=None, n=40, accumulate=1, **loader):
+def train(model=None, n=40, accumulate=1, optimize=torch.optim.Adam, **loader):
     model = model or cnn()
-    optimizer = torch.optim.Adam(model.parameters())
+    optimizer = optimize(model.parameters())
     for i, (x, y) in enumerate(DataLoader(pictures(n), batch_size=8, shuffle=True, **loader), 1):
         with torch.profiler.record_function("my forward"):
             loss = nn.functional.cross_entropy(model(x), y)
@@ -120,6 +123,52 @@ def accumulation():
 
 def workers():
     return train(num_workers=2)
+
+
+def wrapped_step():
+    """A step that calls another, and goes on for 20 ms.  Fetching a batch takes 20 more."""
+
+    class Slow(torch.optim.Adam):
+        def step(self):
+            super().step()
+            time.sleep(0.02)
+
+    def collate(items):
+        time.sleep(0.02)
+        return torch.utils.data.default_collate(items)
+
+    torch.optim.Adam([torch.ones(1)])  # Only then does torch wrap this class's step too.
+    return train(optimize=Slow, collate_fn=collate)
+
+
+def compiled_step():
+    graphs = []
+
+    def optimize(parameters):
+        optimizer = torch.optim.Adam(parameters)
+        step = torch.compile(
+            optimizer.step, backend=lambda g, _: graphs.append(len(g.graph.nodes)) or g.forward
+        )
+        return types.SimpleNamespace(step=step, zero_grad=optimizer.zero_grad)
+
+    return train(optimize=optimize), graphs
+
+
+def interrupted():
+    """As Ctrl-C does in a notebook, at thousands of moments.  Then another model is called."""
+    model, x = nn.Sequential(nn.Linear(2, 2), nn.ReLU()), torch.ones(1, 2)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with torch.no_grad():
+        model(x)
+        for moment in range(3000):
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, 50e-6 + moment * 1e-7)
+                while True:
+                    model(x)
+        last = nn.Conv1d(1, 1, 1)
+        for _ in range(10):
+            time.sleep(0.01)
+            last(x)
 
 
 def scripted():

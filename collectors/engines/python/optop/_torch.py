@@ -10,7 +10,6 @@ import functools
 import itertools
 import os
 import sys
-import threading
 import time
 import weakref
 from types import FunctionType, MethodType
@@ -28,14 +27,10 @@ original_call: Any
 forwards: bool  # The original only forwards the call, so taking its place need add no frame.
 enter: Callable[[int], int]
 enter_model: Callable[[int, bytes, int], int]
+enter_asleep: Callable[[], int]
+quiet: Callable[[], int]
 leave: Callable[[], int]
-asleep: Callable[[], int]
 standby: bool
-
-
-class Thread(threading.local):
-    quiet = False  # Inside a model call that is not recorded.
-
 
 modules: dict[int, int] = {}  # A module's node, doubled, plus one if it has parameters.
 references: dict[int, Any] = {}  # Each drops its module from both, since an id can be used again.
@@ -43,7 +38,6 @@ nodes: dict[str, int] = {}
 roots: dict[str, weakref.ref[Any]] = {}
 optimizers: dict[int, bytes] = {}
 first_model: list[str] = []
-thread = Thread()
 
 
 def prepare() -> None:
@@ -173,18 +167,20 @@ def describe(model: str, shape: tuple[int, ...] | None) -> bytes:
     return text.value if model == first_model[0] else text.value + _native.encode(f" {model}")
 
 
-def begin_model(module: Any, code: int, args: Any, kwargs: Any) -> bool:
-    """Returns whether the call is recorded."""
+def begin_model(module: Any, code: int, args: Any, kwargs: Any) -> None:
     try:
         shape = args and first_shape(args[0]) or first_shape((args, kwargs))
         size = describe(type(module).__name__, shape)
     except (AttributeError, LookupError, RuntimeError, TypeError):  # Not a signal handler's.
         size = b""
     training = bool(getattr(module, "training", False))
-    if enter_model(code, size, GRADIENTS * torch.is_grad_enabled() | TRAINING * training):
-        return True
-    thread.quiet = True
-    return False
+    enter_model(code, size, GRADIENTS * torch.is_grad_enabled() | TRAINING * training)
+
+
+def builtin(name: str) -> Any:
+    """One of those in torch/python.c."""
+    native.optop_torch_builtin.restype = ctypes.c_void_p
+    return ctypes.cast(native.optop_torch_builtin(name.encode()), ctypes.py_object).value
 
 
 def compiling_test() -> Callable[[], bool]:
@@ -208,37 +204,29 @@ def keep_from_compiler(*functions: Any) -> None:
 
 def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Stands in for Module.__call__.  Every line here is paid for by each module's every call."""
-    if compiling() or thread.quiet:
+    if compiling() or quiet():
         if forwards and self._compiled_call_impl is None:
             return self._call_impl(*args, **kwargs)
         return original_call(self, *args, **kwargs)
-    if standby and asleep():
-        thread.quiet = True
-        try:
-            return original_call(self, *args, **kwargs)
-        finally:
-            thread.quiet = False
-    code = modules.get(id(self)) or learn(self)
-    quiet = not enter(code) and not begin_model(self, code, args, kwargs)
-    try:
+    try:  # From here, so that Ctrl-C cannot come between entering and the promise to leave.
+        if not (standby and enter_asleep()):
+            code = modules.get(id(self)) or learn(self)
+            if not enter(code):
+                begin_model(self, code, args, kwargs)
         if forwards and self._compiled_call_impl is None:
             return self._call_impl(*args, **kwargs)
         return original_call(self, *args, **kwargs)
     finally:
-        if quiet:
-            thread.quiet = False
         leave()
 
 
 def hook_modules() -> None:
-    global original_call, forwards, enter, enter_model, leave, asleep, standby
+    global original_call, forwards, enter, enter_model, enter_asleep, quiet, leave, standby
     standby = _native.on_standby()
     original_call = torch.nn.Module.__call__
     forwards = original_call.__code__.co_names == ("_compiled_call_impl", "_call_impl")
-    native.optop_torch_builtin.restype = ctypes.c_void_p
-    enter, enter_model, leave, asleep = (
-        ctypes.cast(native.optop_torch_builtin(name), ctypes.py_object).value
-        for name in (b"enter", b"enter_model", b"leave", b"asleep")
+    enter, enter_model, enter_asleep, quiet, leave = map(
+        builtin, ("enter", "enter_model", "enter_asleep", "quiet", "leave")
     )
     keep_from_compiler(
         call,
@@ -269,15 +257,16 @@ def name_optimizer(optimizer: Any) -> bytes:
 
 
 def run_closure(closure: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    native.optop_torch_enter_closure()
     try:
+        native.optop_torch_enter_closure()
         return closure(*args, **kwargs)
     finally:
-        native.optop_torch_leave()
+        leave()
 
 
 def hook_optimizers() -> None:
     original = torch.optim.Optimizer.__init__
+    asleep, step_unseen, end_step = map(builtin, ("asleep", "step_unseen", "end_step"))
 
     @functools.wraps(original)
     def initialise(self: Any, /, *args: Any, **kwargs: Any) -> None:
@@ -297,9 +286,21 @@ def hook_optimizers() -> None:
             return args, {**kwargs, "closure": functools.partial(run_closure, kwargs["closure"])}
         return None
 
-    keep_from_compiler(initialise, before_step, name_optimizer, run_closure)
+    def after_step(*_: Any) -> None:
+        """No callback sees the step of a run that is not recorded.  One step may wrap another."""
+        if not compiling() and step_unseen():
+            step = sys._getframe(1)
+            outer = step.f_back
+            while outer is not None and outer.f_code is not step.f_code:
+                outer = outer.f_back
+            if outer is None:
+                end_step()
+
+    keep_from_compiler(initialise, before_step, after_step, name_optimizer, run_closure)
     torch.optim.Optimizer.__init__ = initialise
-    sys.modules["torch.optim.optimizer"].register_optimizer_step_pre_hook(before_step)
+    hooks = sys.modules["torch.optim.optimizer"]
+    hooks.register_optimizer_step_pre_hook(before_step)
+    hooks.register_optimizer_step_post_hook(after_step)
 
 
 def hook_loaders() -> None:
