@@ -7,8 +7,8 @@
 /* Automatic sampling aims at 0.5%: the cost is only estimated, and skipped runs have one too. */
 #define AUTO_BUDGET 200
 #define AUTO_STEP 1.03
-#define AUTO_MEMORY \
-	8 /* Runs in a running mean.  One in so many is skipped anyway, to compare with. */
+/* Runs in a running mean.  One in so many is skipped anyway, to compare with. */
+#define AUTO_MEMORY 8
 
 static unsigned
 add_label(const char *name, size_t size, uint64_t hash)

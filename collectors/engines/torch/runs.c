@@ -20,8 +20,7 @@ enum flag { MODEL_GRADIENTS = 1, MODEL_TRAINING = 2 };
 /* What a thread needs of torch's callbacks. */
 enum need {
 	NEED_UNKNOWN,
-	NEED_NOTHING, /* Its training run is not recorded, and Python will tell of the step's end.
-		       */
+	NEED_NOTHING, /* Its training run is skipped, and Python will tell of the step's end. */
 	NEED_RANGES,  /* To see a batch or a step begin. */
 	NEED_OPS,
 	NEEDS
@@ -76,7 +75,8 @@ set_need(struct thread *t, enum need need)
 		hooks = HOOKS_NONE;
 	/* Never waits, since a forked child may find the mutex taken; the next run tries again. */
 	if (hooks != hooked && pthread_mutex_trylock(&mutex) == 0) {
-		abi_hook(hooked = hooks);
+		abi_hook(hooks);
+		hooked = hooks;
 		pthread_mutex_unlock(&mutex);
 	}
 }
@@ -150,8 +150,7 @@ name_run(struct thread *t, const char *kind, const char *optimizer)
 {
 	char label[sizeof("train") + sizeof(t->optimizer) + sizeof(t->size)];
 
-	/* After a model's ops, printf is cold, and takes as long as all the rest of a run's start.
-	 */
+	/* After a model's ops, printf is cold, and would double the time of a run's start. */
 	stpcpy(stpcpy(stpcpy(label, kind), optimizer), t->size);
 	start(t, label);
 }
@@ -292,8 +291,7 @@ runs_step_ends(void)
 	end_step(&self);
 }
 
-/* A step that has been compiled cannot be seen, so there the clearing of gradients stands for it.
- */
+/* A compiled step cannot be seen, so there the clearing of gradients stands for it. */
 void
 runs_zero_grad_ends(void)
 {
