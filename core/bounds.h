@@ -1,5 +1,4 @@
-/* What keeps a profile's memory bounded, whether it comes from a process or a file.  See optop(3).
- */
+/* What bounds a profile's memory, whether it comes from a process or a file.  See optop(3). */
 #ifndef BOUNDS_H
 #define BOUNDS_H
 
@@ -7,6 +6,7 @@
 #define VARIANTS_MAX 65536
 #define SHAPES_MAX 8 /* Of one op, node and phase. */
 #define SHAPES_MAX_NO_NODE 256
+#define RUN_LABELS_MAX 64
 
 #define OTHER_NAME "(other)"
 #define VARIED_NAME "(varied)"

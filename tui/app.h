@@ -136,7 +136,8 @@ extern const struct view ops_view, runs_view, calls_view, diff_view, log_view, d
 void app_init(struct app *app, struct options *options);
 void app_free(struct app *app);
 void app_refresh(struct app *app);
-void app_explain(struct app *app); /* Brings `why` up to date. */
+void app_explain(struct app *app);	 /* Brings `why` up to date. */
+void app_build_summary(struct app *app); /* Enough of the table for the lines above the rule. */
 void app_say(struct app *app, const char *format, ...) PRINTF(2, 3);
 void app_show(struct app *app, enum view_id view);
 void app_set_baseline(struct app *app, struct profile *baseline); /* Takes it over. */

@@ -169,6 +169,15 @@ app_explain(struct app *app)
 }
 
 void
+app_build_summary(struct app *app)
+{
+	struct query q = app->query;
+
+	q.brief = true;
+	table_build(&app->model.table, app->profile, &q);
+}
+
+void
 app_refresh(struct app *app)
 {
 	struct query everything;

@@ -288,6 +288,17 @@ sheet_draw_rest(const struct sheet *sheet, struct pen pen, size_t first)
 	draw_values(sheet, pen, &sum, true);
 }
 
+void
+sheet_draw(const struct sheet *sheet, struct pen pen, int end)
+{
+	sheet_draw_heading(sheet, pen);
+	for (size_t i = 0; ++pen.y < end && i < sheet->grid.nrows; i++)
+		if (pen.y == end - 1 && i + 1 < sheet->grid.nrows)
+			sheet_draw_rest(sheet, pen, i);
+		else
+			sheet_draw_row(sheet, pen, grid_row(&sheet->grid, i));
+}
+
 const struct column *
 sheet_column_at(const struct sheet *sheet, int x)
 {

@@ -33,6 +33,9 @@ void sheet_draw_row(const struct sheet *sheet, struct pen pen, const void *row);
 /* "(13 more)": the sum of a table's rows from `first` on. */
 void sheet_draw_rest(const struct sheet *sheet, struct pen pen, size_t first);
 
+/* The heading and as many rows as fit above `end`, the last of which may be that sum. */
+void sheet_draw(const struct sheet *sheet, struct pen pen, int end);
+
 /* The column at a distance from the sheet's left edge, or NULL. */
 const struct column *sheet_column_at(const struct sheet *sheet, int x);
 

@@ -18,12 +18,10 @@ static void
 calls_build_model(struct app *app)
 {
 	struct list *list = &app->lists[VIEW_CALLS];
-	struct query q = app->query;
 	struct grid grid;
 
-	q.brief = true;
-	table_build(&app->model.table, app->profile, &q);
-	calls_build(&app->model.calls, app->profile, &q, true, CALLS_MAX);
+	app_build_summary(app);
+	calls_build(&app->model.calls, app->profile, &app->query, true, CALLS_MAX);
 	grid = calls_grid(app);
 	if (list->sort != NULL)
 		grid_sort(&grid, list->sort, list->invert);

@@ -80,10 +80,10 @@ draw_statistics(const struct app *app, struct area *area, const struct row *row)
 		struct figure title = grid_title(&grid, column), figure;
 		int width;
 
-		if (text_is(keys[i], "min") || text_is(keys[i], "max"))
-			value.index = isnan(value.number) ?
-			    0 :
-			    (i == 0 ? row->stats.min_index : row->stats.max_index) + 1;
+		if (text_is(keys[i], "min") && !isnan(value.number))
+			value.index = row->stats.min_index + 1;
+		if (text_is(keys[i], "max") && !isnan(value.number))
+			value.index = row->stats.max_index + 1;
 		if (value.index != 0)
 			append(title.text, sizeof(title.text), "/RUN#");
 		if (i + 2 >= COUNT(keys))
@@ -110,12 +110,8 @@ draw_parts(const struct app *app, struct area area)
 	    group_names[app->detail_group]);
 	area_rule(&area, title);
 	sheet_fit(&sheet, area.canvas->width - 2, 0, (size_t)MAX(area.end - area.y, 0));
-	sheet_draw_heading(&sheet, area_pen(&area));
-	for (size_t i = 0; i < sheet.grid.nrows && area.y < area.end; i++)
-		if (area.y == area.end - 1 && i + 1 < sheet.grid.nrows)
-			sheet_draw_rest(&sheet, area_pen(&area), i);
-		else
-			sheet_draw_row(&sheet, area_pen(&area), grid_row(&sheet.grid, i));
+	if (area.y < area.end)
+		sheet_draw(&sheet, (struct pen){ area.canvas, area.y, 1 }, area.end);
 }
 
 static void

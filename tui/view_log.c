@@ -99,10 +99,7 @@ log_grid(const struct app *app)
 static void
 log_build(struct app *app)
 {
-	struct query q = app->query;
-
-	q.brief = true;
-	table_build(&app->model.table, app->profile, &q);
+	app_build_summary(app);
 	app->lists[VIEW_LOG].count = app->log.lines.n;
 }
 

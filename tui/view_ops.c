@@ -117,13 +117,7 @@ draw_pane(const struct app *app, struct area area)
 		append(title, sizeof(title), "%s", figure_index(" (#", best->run->index, ")").text);
 	pen_rule(&pen, title);
 	sheet_fit(&sheet, area.canvas->width - half - 3, 0, PANE_ROWS);
-	pen = (struct pen){ area.canvas, area.y, half + 2 };
-	sheet_draw_heading(&sheet, pen);
-	for (size_t i = 0; ++pen.y < area.end && i < best->rows.n; i++)
-		if (pen.y == area.end - 1 && i + 1 < best->rows.n)
-			sheet_draw_rest(&sheet, pen, i);
-		else
-			sheet_draw_row(&sheet, pen, &best->rows.at[i]);
+	sheet_draw(&sheet, (struct pen){ area.canvas, area.y, half + 2 }, area.end);
 }
 
 static void

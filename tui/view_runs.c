@@ -109,9 +109,7 @@ runs_build_model(struct app *app)
 		free(m->history.runs.at);
 		history_build(&m->history, app->profile, &q, HISTORY_SHOWN);
 	}
-	q = app->query;
-	q.brief = true;
-	table_build(&m->table, app->profile, &q);
+	app_build_summary(app);
 	build_triples(app);
 }
 

@@ -13,16 +13,17 @@
 
 #define RANKS_MAX 16384
 
+struct rank {
+	const char *name;
+	uint64_t ns;
+};
+
 struct summary {
-	VEC(struct rank {
-		const char *name;
-		uint64_t ns;
-	})
-	ranks;
+	VEC(struct rank) ranks;
 	uint64_t gmean_ns, min_ns;
 	long first_rank;
 	bool timed, has_spans;
-	int count; /* Of those before it in the file. */
+	size_t count; /* Of those that have ended. */
 };
 
 /* Without spans, the best run is all that there is to show. */
@@ -33,8 +34,7 @@ add_summary(struct file *f, struct summary *s)
 	struct series *series;
 	struct breakdown *best;
 
-	s->count++;
-	snprintf(label, sizeof(label), s->count > 1 ? "run %d" : "run", s->count);
+	snprintf(label, sizeof(label), s->count > 1 ? "run %zu" : "run", s->count);
 	series = file_series(f, label);
 	series->counts =
 	    (struct run_counts){ stats_of_tally((struct tally){ UNKNOWN, UNKNOWN, UNKNOWN }),
@@ -51,7 +51,15 @@ add_summary(struct file *f, struct summary *s)
 		if (!s->has_spans)
 			file_add_stats(f, key, &stats);
 	}
-	f->source->engine = text_of(&f->profile->texts, "Ficus");
+	file_set_engine(f, "Ficus");
+}
+
+/* The ranks may come before the execution time or after it, so only the next of either ends one. */
+static void
+end_summary(struct file *f, struct summary *s)
+{
+	if (s->timed && ++s->count <= RUN_LABELS_MAX)
+		add_summary(f, s);
 	s->ranks.n = 0;
 	s->timed = false;
 }
@@ -87,11 +95,8 @@ read_rank(struct file *f, struct summary *s, const char *line)
 	    ns < 0 ||
 	    (*(end += strspn(end, " \t")) != '\0' && !text_starts(end, "ms") && *end != '('))
 		return;
-	if (s->ranks.n > 0 && rank <= s->first_rank) {
-		if (s->timed && s->count < 64)
-			add_summary(f, s);
-		s->ranks.n = 0;
-	}
+	if (s->ranks.n > 0 && rank <= s->first_rank)
+		end_summary(f, s);
 	if (s->ranks.n == 0)
 		s->first_rank = rank;
 	if (s->ranks.n < RANKS_MAX)
@@ -113,8 +118,8 @@ ficus_line(struct file *f, void *state, char *line)
 		read_rank(f, s, line);
 		return 0;
 	}
-	if (s->timed && s->count < 64)
-		add_summary(f, s);
+	if (s->timed)
+		end_summary(f, s);
 	s->gmean_ns = time_after(line, "gmean=");
 	s->min_ns = time_after(line, "mintime=");
 	return s->timed = true;
@@ -123,8 +128,12 @@ ficus_line(struct file *f, void *state, char *line)
 static int
 ficus_finish(struct file *f, void *state)
 {
-	if (((struct summary *)state)->timed)
-		add_summary(f, state);
+	struct summary *s = state;
+
+	end_summary(f, s);
+	if (s->count > RUN_LABELS_MAX)
+		file_note(f, "only the first %d of its %zu execution times are read",
+		    RUN_LABELS_MAX, s->count);
 	return 0;
 }
 

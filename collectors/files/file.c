@@ -146,8 +146,8 @@ make_line(struct bytes *line, const char *text, size_t size)
 		uint32_t code;
 		char out[4];
 
-		for (length = 0;
-		     i + length < size && text[i + length] >= ' ' && text[i + length] < 0x7f;)
+		length = 0;
+		while (i + length < size && text[i + length] >= ' ' && text[i + length] < 0x7f)
 			length++;
 		if (length > 0) {
 			bytes_add(line, text + i, length);
@@ -260,12 +260,14 @@ settle(struct file *f)
 {
 	EACH(series, f->source->series)
 		series_trim(series);
-	EACH(v, f->source->variants)
-		if (v->counts.stats.calls != UNKNOWN &&
-		    (text_is(v->key.inputs, VARIED_NAME) || text_is(v->key.inputs, OTHER_NAME)))
-			f->source->lost[text_is(v->key.inputs, VARIED_NAME) ? LOST_VARIED :
-									      LOST_FOLDED] +=
-			    v->counts.stats.calls;
+	EACH(v, f->source->variants) {
+		uint64_t calls = v->counts.stats.calls != UNKNOWN ? v->counts.stats.calls : 0;
+
+		if (text_is(v->key.inputs, VARIED_NAME))
+			f->source->lost[LOST_VARIED] += calls;
+		else if (text_is(v->key.inputs, OTHER_NAME))
+			f->source->lost[LOST_FOLDED] += calls;
+	}
 	if (f->warmup > 0 && !f->warmed_up)
 		file_note(f, "--warmup changes nothing here: it has no single runs");
 }

@@ -60,8 +60,8 @@ struct file {
 
 	struct decoder decoder;
 	struct bytes text;
-	size_t examined,
-	    line;	 /* Bytes of the text that have been offered as lines, and their count. */
+	size_t examined; /* Bytes of the text that have been offered as lines. */
+	size_t line;	 /* The number of the last of them. */
 	size_t searched; /* Bytes that have been searched for signs. */
 	size_t waiting;	 /* Bytes that the reader last left. */
 	const struct file_format *format;
@@ -94,12 +94,14 @@ void decoder_free(struct decoder *d);
 
 /* record.c: what readers have in common. */
 struct source *file_source(struct file *f);
+void file_set_engine(struct file *f, const char *name);
 
 /*
  * Interns a key of plain strings, folding it where it passes the limits.  The device may be NULL.
  */
 struct key file_admit(struct file *f, struct key key);
 size_t file_variant(struct file *f, struct key key);
+struct stats *file_stats(struct file *f, struct key key); /* Until the next variant is added. */
 void file_add_span(struct file *f, struct key key, uint64_t ns, uint64_t index);
 void file_add_stats(struct file *f, struct key key, const struct stats *stats);
 struct series *file_series(struct file *f, const char *label);

@@ -119,17 +119,16 @@ files_pump(void *self, struct error *err)
 	struct files *fs = self;
 	ssize_t size = read(fs->fd, fs->chunk, CHUNK);
 
+	if (size == -1 && (errno == EAGAIN || errno == EINTR))
+		return 0;
 	if (size == -1)
-		return errno == EAGAIN || errno == EINTR ?
-		    0 :
-		    error_set(err, "%s: %s", fs->file.path, strerror(errno));
+		return error_set(err, "%s: %s", fs->file.path, strerror(errno));
 	fs->read_bytes += (uint64_t)size;
 	if (!fs->pipe)
 		fs->status->progress = (double)fs->read_bytes / (double)(fs->total_bytes + 1);
-	if (size > 0)
-		return file_feed(&fs->file, fs->chunk, (size_t)size) == 0 ? 0 :
-									    end_file(fs, -1, err);
-	return end_file(fs, file_finish(&fs->file, true), err);
+	if (size == 0)
+		return end_file(fs, file_finish(&fs->file, true), err);
+	return file_feed(&fs->file, fs->chunk, (size_t)size) == 0 ? 0 : end_file(fs, -1, err);
 }
 
 static int

@@ -120,6 +120,20 @@ add_iteration(struct file *f, struct sheet *s, const struct iteration *it)
 	free(ops.parts.at);
 }
 
+static void
+add_calls(struct file *f, const struct sheet *s, const uint64_t *values, uint64_t index)
+{
+	for (size_t i = 0; i < s->n; i++) {
+		struct key handler = { s->columns[i].name, .node = s->columns[i].event,
+			.phase = PHASE_HANDLER };
+
+		if (values[i] > 0 && s->columns[i].role < IGNITE_TIMES)
+			file_add_span(f, key_of(s->columns[i].role, NULL), values[i], index);
+		else if (values[i] > 0 && s->columns[i].role == ROLE_HANDLER)
+			file_add_span(f, handler, values[i], index);
+	}
+}
+
 /* Returns 0 for a row that is not data, such as a total. */
 static int
 read_values(struct file *f, struct sheet *s, char **cells, size_t n, uint64_t *values)
@@ -171,20 +185,14 @@ read_row(struct file *f, struct sheet *s, char *line)
 	for (size_t i = 0; i < s->n; i++)
 		if (s->columns[i].role == ROLE_NUMBER)
 			it.index = less(values[i], 1);
-		else if (s->columns[i].role <= ROLE_EPOCH)
-			*(s->columns[i].role == ROLE_EPOCH ? &it.epoch :
-							     &it.ns[s->columns[i].role]) =
-			    values[i];
+		else if (s->columns[i].role == ROLE_EPOCH)
+			it.epoch = values[i];
+		else if (s->columns[i].role < IGNITE_TIMES)
+			it.ns[s->columns[i].role] = values[i];
 	if (s->basic)
 		add_iteration(f, s, &it);
-	for (size_t i = 0; !s->basic && i < s->n; i++)
-		if (values[i] > 0 && s->columns[i].role < IGNITE_TIMES)
-			file_add_span(f, key_of(s->columns[i].role, NULL), values[i], it.index);
-		else if (values[i] > 0 && s->columns[i].role == ROLE_HANDLER)
-			file_add_span(f,
-			    (struct key){ s->columns[i].name, .node = s->columns[i].event,
-				.phase = PHASE_HANDLER },
-			    values[i], it.index);
+	else
+		add_calls(f, s, values, it.index);
 	return 1;
 }
 
@@ -198,7 +206,7 @@ ignite_line(struct file *f, void *state, char *line)
 	if (strcasestr(line, "processing_stats") != NULL &&
 	    strcasestr(line, "dataflow_stats") != NULL) {
 		read_heading(f, s, line);
-		file_source(f)->engine = text_of(&f->profile->texts, "Ignite");
+		file_set_engine(f, "Ignite");
 		return 1;
 	}
 	if (s->n == 0 || strchr(line, s->separator) == NULL)

@@ -60,7 +60,7 @@ add_cost(struct file *f, const struct report *r, const char *name, const char *n
 {
 	file_add_stats(
 	    f, (struct key){ name, r->gpu ? "gpu" : HOST_DEVICE, node, .label = LABEL }, stats);
-	f->source->engine = text_of(&f->profile->texts, "MIGraphX");
+	file_set_engine(f, "MIGraphX");
 }
 
 /* @16 = gpu::add[...](@13,@14) -> float_type, {1, 10}, {10, 1}: 0.0410144ms, 10% */

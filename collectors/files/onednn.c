@@ -75,7 +75,7 @@ onednn_line(struct file *f, void *state, char *line)
 			.phase =
 			    text_starts(cells[4], "backward") ? PHASE_BACKWARD : PHASE_FORWARD },
 		    ns, UNKNOWN);
-		f->source->engine = text_of(&f->profile->texts, "oneDNN");
+		file_set_engine(f, "oneDNN");
 	}
 	return 1;
 }

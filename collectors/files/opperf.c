@@ -7,6 +7,7 @@
 #include "collectors/files/json_file.h"
 
 #define CELLS_MAX 32
+#define REPEATS_MAX 100
 
 enum field { FORWARD, BACKWARD, MEMORY, P50, P90, P99, WALL, INPUTS, OPERATOR, FIELDS };
 
@@ -44,7 +45,6 @@ add_pass(struct file *f, struct key key, const struct record *r, enum field fiel
 	uint64_t ns = r->values[field];
 	struct stats stats = stats_of_tally((struct tally){ UNKNOWN, ns, ns });
 	char node[24];
-	size_t index;
 
 	stats.stated_ns[STATED_MEAN] = ns != UNKNOWN ? ns : 0;
 	for (int i = 0; field == WALL && i < 3; i++)
@@ -55,13 +55,11 @@ add_pass(struct file *f, struct key key, const struct record *r, enum field fiel
 	key.phase = field == BACKWARD ? PHASE_BACKWARD : PHASE_FORWARD;
 	key.category = field == WALL ? WALL_CATEGORY : NULL;
 	/* The same inputs measured again are another record: means do not add up. */
-	for (int n = 2; index = file_variant(f, key),
-		 f->source->variants.at[index].counts.stats.calls != 0 && n < 100;
-	     n++) {
+	for (int n = 2; file_stats(f, key)->calls != 0 && n < REPEATS_MAX; n++) {
 		snprintf(node, sizeof(node), "repeat %d", n);
 		key.node = node;
 	}
-	stats_add(&f->source->variants.at[index].counts.stats, &stats, NULL);
+	file_add_stats(f, key, &stats);
 }
 
 static void
@@ -79,7 +77,7 @@ add_record(struct file *f, const struct record *r)
 		add_pass(f, key, r, wall ? WALL : FORWARD, true);
 	if (r->values[BACKWARD] != UNKNOWN)
 		add_pass(f, key, r, BACKWARD, !wall && r->values[FORWARD] == UNKNOWN);
-	f->source->engine = text_of(&f->profile->texts, "OpPerf");
+	file_set_engine(f, "OpPerf");
 	profile_note(
 	    f->profile, "OpPerf gives means: an op's time is for one call with each set of inputs");
 }

@@ -12,6 +12,12 @@ file_source(struct file *f)
 	return f->source;
 }
 
+void
+file_set_engine(struct file *f, const char *name)
+{
+	file_source(f)->engine = text_of(&f->profile->texts, name);
+}
+
 static uint64_t
 hash_of(uint64_t hash, const char *text)
 {
@@ -72,8 +78,8 @@ file_variant(struct file *f, struct key key)
 	return source_variant(file_source(f), &key);
 }
 
-static struct stats *
-stats_of(struct file *f, struct key key)
+struct stats *
+file_stats(struct file *f, struct key key)
 {
 	size_t index = file_variant(f, key);
 
@@ -83,13 +89,13 @@ stats_of(struct file *f, struct key key)
 void
 file_add_span(struct file *f, struct key key, uint64_t ns, uint64_t index)
 {
-	stats_record(stats_of(f, key), ns, ns, index);
+	stats_record(file_stats(f, key), ns, ns, index);
 }
 
 void
 file_add_stats(struct file *f, struct key key, const struct stats *stats)
 {
-	stats_add(stats_of(f, key), stats, NULL);
+	stats_add(file_stats(f, key), stats, NULL);
 }
 
 struct series *

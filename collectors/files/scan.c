@@ -3,6 +3,8 @@
  * leniently, where a quote ends a string only if what follows makes sense.  If that fails too,
  * it is counted, and the search goes on from just inside it.
  */
+#include <sys/param.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -146,9 +148,8 @@ skip_nested(struct parser *ps, const char *p, int depth)
 static const char *
 node_name_end(const struct parser *ps, const char *start)
 {
-	size_t size = strnlen(start, TEXT_MAX);
-	const char *args = memmem(start,
-	    size < (size_t)(ps->end - start) ? size : (size_t)(ps->end - start), "\"args\"", 6);
+	size_t size = strnlen(start, MIN(TEXT_MAX, (size_t)(ps->end - start)));
+	const char *args = memmem(start, size, "\"args\"", 6);
 	const char *found = args != NULL ?
 	    memmem(start, (size_t)(args - start), ORT_SUFFIX "\"", sizeof(ORT_SUFFIX)) :
 	    NULL;

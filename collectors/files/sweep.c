@@ -16,6 +16,12 @@ struct keeper {
 	uint64_t count;
 };
 
+/* A span that has begun, and the phase that it passes on to those inside it. */
+struct active {
+	struct span *span;
+	enum phase phase;
+};
+
 struct sweeper {
 	struct file *file;
 	struct trace *trace;
@@ -76,9 +82,8 @@ static void
 pair_edges(struct trace *t, struct track *track)
 {
 	VEC(struct span *) open = { 0 };
-	struct map newest = {
-		0
-	}; /* By name: a B's place plus two.  A B's self_ns is the one before it. */
+	/* By name: a B's place plus two.  A B's self_ns is the one before it. */
+	struct map newest = { 0 };
 	struct span *edges = track->edges.at;
 
 	sort_spans(edges, track->edges.n, true);
@@ -120,6 +125,7 @@ sift(struct sweeper *w, struct track *track)
 
 	EACH(span, track->spans) {
 		const struct kind *kind = &t->kinds.at[span->variant];
+		struct run run;
 
 		if (repeats || kind->role == KIND_IGNORED || (t->ort && !kind->from_ort) ||
 		    (t->clang && kind->clang_total))
@@ -129,9 +135,9 @@ sift(struct sweeper *w, struct track *track)
 			track->spans.at[kept++] = *span;
 			continue;
 		}
-		*PUSH(w->runs) = (struct trace_run){ { track->ours ? span->run : UNKNOWN,
-							 span->duration_ns, span->start_ns },
-			kind->key.label, track };
+		run = (struct run){ track->ours ? span->run : UNKNOWN, span->duration_ns,
+			span->start_ns };
+		*PUSH(w->runs) = (struct trace_run){ run, kind->key.label, track };
 		*map_at(&t->processes, track->pid) |= PROCESS_HAS_RUNS;
 	}
 	track->spans.n = kept;
@@ -163,7 +169,8 @@ number_runs(struct sweeper *w)
 	EACH(r, w->runs) {
 		struct keeper *keeper;
 
-		if (w->source->series.n >= 64 && map_get(&w->our_runs, text_hash(r->label)) == 0)
+		if (w->source->series.n >= RUN_LABELS_MAX &&
+		    map_get(&w->our_runs, text_hash(r->label)) == 0)
 			r->label = text_of(&w->file->profile->texts, OTHER_NAME);
 		*map_at(&w->our_runs, text_hash(r->label)) = 1;
 		keeper = keeper_of(w, r->label);
@@ -276,11 +283,7 @@ commit(struct sweeper *w, const struct track *track, unsigned traits, struct spa
 static void
 sweep_track(struct sweeper *w, struct track *track)
 {
-	VEC(struct active {
-		struct span *span;
-		enum phase phase;
-	})
-	stack = { 0 };
+	VEC(struct active) stack = { 0 };
 	unsigned traits = (unsigned)map_get(&w->trace->processes, track->pid);
 	uint64_t now_ns = 0;
 

@@ -94,9 +94,9 @@ static struct kind
 describe(struct file *f, const struct slice *m)
 {
 	struct texts_buffer buffer, *b = &buffer;
-	struct kind k = { .key = {
-			      TEXT(EVENT_NAME, name), .category = TEXT(EVENT_CAT, category) } };
+	struct kind k = { .key.name = TEXT(EVENT_NAME, name) };
 
+	k.key.category = TEXT(EVENT_CAT, category);
 	if (k.key.name == NULL)
 		k.key.name = "(unnamed)";
 	if (text_is(k.key.category, "optop")) {
@@ -270,10 +270,7 @@ trace_finish(struct file *f, void *state)
 	struct trace *t = state;
 
 	sweep(f, t);
-	file_source(f)->engine = text_of(&f->profile->texts,
-	    t->ort	 ? "ONNX Runtime" :
-		t->clang ? "clang" :
-			   NULL);
+	file_set_engine(f, t->ort ? "ONNX Runtime" : t->clang ? "clang" : NULL);
 	f->source->lost[LOST_SPANS] = t->scanner.damaged + t->unusable;
 	f->source->lost[LOST_MISMATCHED] = t->unmatched;
 	if (t->scanner.damaged > 0)

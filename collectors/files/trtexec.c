@@ -37,12 +37,13 @@ trtexec_whole(struct file *f, const char *text, size_t size)
 			count = json_file_amount(cJSON_GetObjectItem(item, "count"), 0);
 		if (name != NULL)
 			read_layer(f, item, name, count);
-		if (run.duration_ns != UNKNOWN && (f->warmed_up = true) && index++ >= f->warmup) {
+		f->warmed_up |= run.duration_ns != UNKNOWN;
+		if (run.duration_ns != UNKNOWN && index++ >= f->warmup) {
 			run.start_ns = milliseconds(item, "startH2dMs");
 			series_add_run(file_series(f, "inference"), &run, NULL);
 		}
 	}
-	file_source(f)->engine = text_of(&f->profile->texts, "TensorRT");
+	file_set_engine(f, "TensorRT");
 	cJSON_Delete(root);
 	return 0;
 }

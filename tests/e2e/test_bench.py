@@ -116,6 +116,11 @@ def test_the_table_fills_live_and_stays_in_the_scrollback(tmux):
     tmux.see(r"^os.getpid .*\ngate.wait [^$]*status 0")
 
 
+def test_help_explains_a_benchmarks_columns(tmux):
+    tmux.start(*BENCH, "time.sleep", "--inputs", '[{"args0": 60}]')
+    tmux.see("0 of 1"), tmux.keys("?"), tmux.see("^ FORWARD +a call's")
+
+
 def test_a_benchmark_that_is_cut_short_says_so_and_spoils_no_earlier_result():
     args = *BENCH, "--inputs", '[{"args0": 0}, {"args0": 60}]', "--duration", 2, "-o", "result.json"
     assert "after 1 of 2" in optop(*args, "mine.nap", status=2).stderr

@@ -180,6 +180,11 @@ def test_a_onednn_line_cut_in_its_problem_is_no_time():
     assert figures(p) == ANSWERS["onednn.log"] and "skipped 1" in p["notes"][-1]
 
 
+def test_ficus_summaries_past_the_limit_are_told_of():
+    found = read("1. Conv: 12.40\nexecution time: gmean=31.20ms, mintime=30.90ms\n" * 70)
+    assert len(found.runs) == 64 and "first 64 of its 70" in found["notes"][0]
+
+
 def test_summaries_invent_nothing():
     runs = read("1. Conv: 12.40\nexecution time: gmean=31.20ms, mintime=30.90ms\n").runs["run"]
     assert (runs["count"], runs["gmean_ns"], runs["min_ns"], runs["mean_ns"]) == (
