@@ -63,9 +63,10 @@ measure_tick(void)
 	do
 		read_both(&ticks[1], &ns[1]);
 	while (ns[1] - ns[0] < CALIBRATION_NS);
-	if (ticks[1] <= ticks[0])
+	/* A tick of under a nanosecond converts with one multiplication, and no shift. */
+	if (ticks[1] <= ticks[0] + (ns[1] - ns[0]))
 		return 0;
-	return (uint64_t)(((unsigned __int128)(ns[1] - ns[0]) << 32) / (ticks[1] - ticks[0]));
+	return (uint64_t)(((unsigned __int128)(ns[1] - ns[0]) << 64) / (ticks[1] - ticks[0]));
 }
 #else
 static uint64_t

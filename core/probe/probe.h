@@ -137,7 +137,7 @@ struct config {
 	_Atomic enum { CONFIG_UNREAD, CONFIG_OFF, CONFIG_ON } state;
 	bool standby, follows_forks;
 	uint32_t warmup, sample;
-	uint64_t tick_ns; /* Nanoseconds in a TSC tick, times 2^32; 0 if the TSC is not used. */
+	uint64_t tick_ns; /* Nanoseconds in a TSC tick, times 2^64; 0 if the TSC is not used. */
 	uint32_t span_cost_ns;
 	_Atomic uint32_t adapter_cost_ns;
 	unsigned generation; /* Of the segment. */
@@ -239,7 +239,7 @@ static inline uint64_t
 clock_tsc(uint64_t tick_ns)
 {
 #ifdef __x86_64__
-	return (uint64_t)((unsigned __int128)__builtin_ia32_rdtsc() * tick_ns >> 32);
+	return (uint64_t)((unsigned __int128)__builtin_ia32_rdtsc() * tick_ns >> 64);
 #else
 	(void)tick_ns;
 	return 0;

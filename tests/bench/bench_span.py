@@ -7,6 +7,7 @@ from harness import OPTOP, run
 from measure import SPANS, Screen, engine, feed, show
 
 COUNT = 1_000_000
+PROCESSES, TURNS = 25, 8  # Where a process's memory lands is worth several percent.
 
 
 def ns(*mode, on="1"):
@@ -26,7 +27,7 @@ def with_a_viewer():
     with Screen(OPTOP, "-p", watched.pid, "-d", 0.05) as viewer:
         viewer.read_until(b"optop")
         ratios = []
-        for turn in range(200):
+        for turn in range(TURNS):
             one, other = (watched, alone) if turn % 2 else (alone, watched)
             times = {one: feed(one, COUNT), other: feed(other, COUNT)}
             ratios.append(times[watched] / times[alone])
@@ -40,7 +41,7 @@ def with_a_second_thread():
     two, one, neighbour = (engine(SPANS, "feed", companions) for companions in (1, 0, 1))
     feed(neighbour, 1)
     neighbour.send_signal(signal.SIGSTOP)
-    ratios = [beside(two, two) / beside(one, neighbour) for _ in range(200)]
+    ratios = [beside(two, two) / beside(one, neighbour) for _ in range(TURNS)]
     for process in two, one, neighbour:
         process.kill(), process.wait()
     return statistics.median(ratios)
@@ -55,8 +56,12 @@ def main():
             f"{span:.1f} ns / {clocks:.1f} ns",
             at_most=most,
         )
-    show("with a viewer at 20 Hz / without", with_a_viewer(), at_most=1.05)
-    show("with a second thread / with a second process", with_a_second_thread(), at_most=1.05)
+    for what, ratio in (
+        ("with a viewer at 20 Hz / without", with_a_viewer),
+        ("with a second thread / with a second process", with_a_second_thread),
+    ):
+        low, median, high = statistics.quantiles(ratio() for _ in range(PROCESSES))
+        show(what, median, f"quartiles {low:.3f} to {high:.3f}", at_most=1.05)
     show(
         "span with cold caches, ns",
         statistics.median(ns("cold", 1)[0] - ns("cold", 0)[0] for _ in range(3)),

@@ -12,6 +12,7 @@
 #define SWEEP_BYTES (8 << 20) /* More than a core's own caches and its TLB cover. */
 
 static optop_id ops[OPS];
+static int run_ops = OPS;
 
 static void
 define_ops(void)
@@ -40,9 +41,11 @@ clock_pairs(void)
 static void
 runs_of_spans(void)
 {
-	for (int round = 0; round < ROUNDS; round++) {
+	const optop_id *end = ops + run_ops;
+
+	for (int spans = 0; spans < OPS * ROUNDS; spans += run_ops) {
 		optop_run_begin(NULL);
-		for (const optop_id *op = ops; op < ops + OPS; op++) {
+		for (const optop_id *op = ops; op < end; op++) {
 			optop_id id = *op;
 
 			optop_begin(id);
@@ -144,6 +147,13 @@ feed(long companions)
 	return 0;
 }
 
+/* The same in runs of 64 ops, so that a million spans fill the history of runs. */
+MODE(feed_short)
+{
+	run_ops = 64;
+	return feed(0);
+}
+
 static void *
 record_and_stay(void *barrier)
 {
@@ -213,8 +223,8 @@ int
 main(int argc, char *argv[])
 {
 	static const struct mode modes[] = { { "ratio", ratio }, { "start", start },
-		{ "cold", cold }, { "feed", feed }, { "threads", threads }, { "ranks", ranks },
-		{ NULL } };
+		{ "cold", cold }, { "feed", feed }, { "feed-short", feed_short },
+		{ "threads", threads }, { "ranks", ranks }, { NULL } };
 
 	return argc > 1 ? run_mode(modes, argv) : 2;
 }
