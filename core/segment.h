@@ -54,7 +54,8 @@ enum seg_type {
 	SEG_LANE,
 	SEG_SLOT,
 	SEG_CARRY,
-	SEG_ITERATIONS
+	SEG_ITERATIONS,
+	SEG_GAP = 255 /* Holds nothing. */
 };
 enum seg_text {
 	SEG_OP_NAME,

@@ -120,7 +120,8 @@ struct probe {
 	unsigned nlabels;
 
 	struct thread *threads[SEG_THREADS], *vacant;
-	unsigned nthreads;
+	const struct thread *slot_maker; /* Of the latest slot. */
+	unsigned nthreads, ngaps;
 	_Atomic unsigned nactive;
 
 	uint32_t size;

@@ -6,6 +6,7 @@
 #include "core/probe/probe.h"
 
 #define FEW_THREADS 64
+#define GAPS_MAX 4096 /* About 5 MiB. */
 
 _Thread_local struct thread *thread_self;
 
@@ -256,6 +257,36 @@ add_slot(struct lane *lane, optop_id id, enum urgency urgency)
 	return *known = lane->last_slot = segment_publish(slot);
 }
 
+static uint32_t
+add_slot_or_fold(struct lane *lane, optop_id id)
+{
+	uint32_t slot = add_slot(lane, id, URGENCY_PLAIN);
+
+	if (slot == 0)
+		segment_note(SEG_NOTE, "the counters are full: new variants count as (other)");
+	for (enum urgency u = URGENCY_FOLDED; slot == 0 && u <= URGENCY_LAST; u++)
+		slot = add_slot(lane, registry_fold(id, u), u);
+	return lane->slots[ID_INDEX(id)] = slot;
+}
+
+/*
+ * A thread walks its slots at one stride, and the processor prefetches along it.  If that led to
+ * another thread's counters, they would go back and forth between cores and double a span's cost.
+ * So where the slots change hands, they are put half a stride out of step.
+ */
+static void
+keep_apart(const struct thread *t)
+{
+	void *gap;
+
+	if (probe.slot_maker != NULL && probe.slot_maker != t && probe.ngaps < GAPS_MAX &&
+	    (gap = segment_add(SEG_GAP, sizeof(struct seg_slot) / 2, URGENCY_PLAIN)) != NULL) {
+		segment_publish(gap);
+		probe.ngaps++;
+	}
+	probe.slot_maker = t;
+}
+
 uint32_t
 thread_slot(struct thread *t, optop_id id)
 {
@@ -266,11 +297,9 @@ thread_slot(struct thread *t, optop_id id)
 	if (t->slots != lane->slots)
 		return 0;
 	probe_lock(&guard);
-	if (registry_knows(id) && (slot = add_slot(lane, id, URGENCY_PLAIN)) == 0) {
-		segment_note(SEG_NOTE, "the counters are full: new variants count as (other)");
-		for (enum urgency u = URGENCY_FOLDED; slot == 0 && u <= URGENCY_LAST; u++)
-			slot = add_slot(lane, registry_fold(id, u), u);
-		lane->slots[ID_INDEX(id)] = slot;
+	if (registry_knows(id)) {
+		keep_apart(t);
+		slot = add_slot_or_fold(lane, id);
 	}
 	probe_leave(&guard);
 	return slot;

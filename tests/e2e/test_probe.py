@@ -1,11 +1,15 @@
 """liboptop's rules and limits, seen through optop report."""
 
+import mmap
 import os
 import signal
+import struct
+from pathlib import Path
 
 import pytest
 from harness import (
     ANTICS,
+    BUILD,
     MS,
     OPTOP,
     PUPPET,
@@ -311,3 +315,20 @@ def test_a_full_segment_folds_variants_and_keeps_ops_exact():
     ]
     p = play(lines)
     assert p.calls == {"op": 120000} and p["lost"]["folded"] > 0 and "full" in p["notes"][0]
+
+
+def test_two_threads_counters_are_never_next_to_each_other(spawn):
+    """A processor would prefetch one thread's along with the other's."""
+    engine = spawn(BUILD / "tests/spans", "feed", 1)
+    print(1, file=engine.stdin, flush=True), engine.stdout.readline()
+    until(lambda: len(profile("-p", engine.pid).ops["op255"]["variants"]) == 2)
+    [path] = (p for p in Path(f"/proc/{engine.pid}/fd").iterdir() if "memfd" in os.readlink(p))
+    with path.open("rb") as file:
+        segment = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+    at, lanes, slot = 2048, [], 7
+    while at < struct.unpack_from("I", segment, 12)[0]:
+        kind, size = struct.unpack_from("II", segment, at)
+        lanes.append(struct.unpack_from("I", segment, at + 292)[0] if kind == slot else None)
+        at += size
+    assert len(set(lanes) - {None}) == 2
+    assert [(a, b) for a, b in zip(lanes, lanes[1:]) if a and b and a != b] == []

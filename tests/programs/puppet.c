@@ -3,8 +3,9 @@
  * over, so a test can change what it does by replacing the file; otherwise it reads standard input.
  *
  *	record NS OP	begin OP	end OP		alloc BYTES
- *	run LABEL	done [NS]	note TEXT	burdened NS (done, in twice that if
- *recorded) spin NS		sleep NS	say TEXT	exit STATUS	watched
+ *	run LABEL	done [NS]	note TEXT	watched
+ *	spin NS		sleep NS	say TEXT	exit STATUS
+ *	burdened NS: done, in twice that if the run is recorded
  *
  * OP is name|node|inputs|device|phase number|category, as far as it goes.
  */

@@ -117,9 +117,23 @@ cold(long recorded)
 	return times[8 * OPS];
 }
 
+/* With pauses, so that the slots of two threads are mixed up as a pool's would be. */
+static void
+meet_ops(void)
+{
+	optop_run_begin(NULL);
+	for (int i = 0; i < OPS; i++) {
+		optop_record(ops[i], 1);
+		if (now() / 16 % 4 == 0)
+			usleep(100);
+	}
+	optop_run_end();
+}
+
 static void *
 record_forever(void *unused)
 {
+	meet_ops();
 	for (;;)
 		runs_of_spans();
 	return unused;
@@ -135,6 +149,7 @@ feed(long companions)
 	define_ops();
 	while (companions-- > 0)
 		pthread_create(&thread, NULL, record_forever, NULL);
+	meet_ops();
 	while (fgets(line, sizeof(line), stdin) != NULL) {
 		uint64_t ns = clock_of(CLOCK_THREAD_CPUTIME_ID), done = 0;
 
