@@ -12,8 +12,9 @@ from measure import show
 
 WORKLOADS = Path(__file__).with_name("workloads.py")
 MODELS = ROOT / "tests/engines/jobs/models.py"
-PROCESSES, FORKS = 4, 3  # Each has its own memory, which is worth a percent or two.
+PROCESSES, FORKS = 7, 3  # Each has its own memory, which is worth a percent or two.
 TURN_SECONDS, TURNS = 0.02, 40
+BARE = "bare", "bare again"
 # Otherwise each process has its own luck with hash collisions, and with giving memory back.
 STEADY = {
     "PYTHONHASHSEED": "0",
@@ -61,7 +62,8 @@ def slowdowns(python, names, modes):
                 for mode in random.sample(list(workers), len(workers)):
                     seconds[mode] += workers[mode].ask(name, count)[0]
             for mode in modes:
-                ratios[name, mode].append(seconds[mode] / seconds["bare"])
+                bare = [seconds[other] for other in BARE if other != mode]
+                ratios[name, mode].append(seconds[mode] / statistics.mean(bare))
         for worker in workers.values():
             worker.process.communicate()
     return ratios

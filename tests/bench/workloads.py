@@ -80,7 +80,7 @@ def fork_anew(is_child):
     """Returns in a new child.  The parent waits, and the last child makes way."""
     if is_child:
         os._exit(1)
-    importlib.import_module("torch" if importlib.util.find_spec("torch") else "llama_cpp")
+    importlib.import_module("torch._dynamo" if importlib.util.find_spec("torch") else "llama_cpp")
     while pid := os.fork():
         if os.waitpid(pid, 0)[1] != 1 << 8:
             os._exit(0)

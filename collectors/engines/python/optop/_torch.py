@@ -278,8 +278,9 @@ def hook_optimizers() -> None:
     def before_step(optimizer: Any, args: Any, kwargs: Any) -> Any:
         if compiling() or (standby and asleep()):
             return None
-        name = name_optimizer(optimizer)
-        native.optop_torch_optimizer(len(optimizers), name)
+        if len(optimizers) > 1 or id(optimizer) not in optimizers:
+            name = name_optimizer(optimizer)
+            native.optop_torch_optimizer(len(optimizers), name)
         if len(args) > 1 and isinstance(args[1], (FunctionType, MethodType, functools.partial)):
             return (args[0], functools.partial(run_closure, args[1]), *args[2:]), kwargs
         if callable(kwargs.get("closure")):
