@@ -11,7 +11,8 @@ def main():
     crowd.communicate()
 
     # The viewer's windows into the past are all there after a minute or so.
-    feeder, sizes = engine(SPANS, "feed-short"), []
+    # In runs of 64, a million spans fill the history of runs.
+    feeder, sizes = engine(SPANS, "feed", 64), []
     with Screen(OPTOP, "-p", feeder.pid) as viewer:
         for total in (10**6, 10**8 - 10**6):
             for _ in range(50):

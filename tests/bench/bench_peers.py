@@ -47,7 +47,7 @@ def main():
     run(*build, "-o", "tracy", "-DTRACY_ENABLE", *tracy)
     run(*build, "-o", "lttng", f"-I{PEERS}", "-llttng-ust", "-ldl")
     processes = [
-        engine(SPANS, "feed"),
+        engine(SPANS, "feed", 256),
         engine(*ALONE, "./tracy"),
         engine(*ALONE, "unshare", "--pid", "--mount", "--fork", "sh", "-c", LTTNG),
     ]

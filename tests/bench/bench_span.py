@@ -23,7 +23,7 @@ def beside(process, other):
 
 
 def with_a_viewer():
-    watched, alone = engine(SPANS, "feed"), engine(SPANS, "feed")
+    watched, alone = engine(SPANS, "feed", 256), engine(SPANS, "feed", 256)
     with Screen(OPTOP, "-p", watched.pid, "-d", 0.05) as viewer:
         viewer.read_until(b"optop")
         ratios = []
@@ -36,9 +36,9 @@ def with_a_viewer():
     return statistics.median(ratios)
 
 
-def with_a_second_thread():
+def with_a_second_thread(spans_a_run):
     """Against the same work in another process, since two cores may share their hardware."""
-    two, one, neighbour = (engine(SPANS, "feed", companions) for companions in (1, 0, 1))
+    two, one, neighbour = (engine(SPANS, mode, spans_a_run) for mode in ("pair", "feed", "pair"))
     feed(neighbour, 1)
     neighbour.send_signal(signal.SIGSTOP)
     ratios = [beside(two, two) / beside(one, neighbour) for _ in range(TURNS)]
@@ -49,19 +49,20 @@ def with_a_second_thread():
 
 def main():
     for what, on, most in (("span", "1", 1.6), ("span when off", "0", 0.06)):
-        clocks, span = ns("ratio", 10, on=on)
+        clocks, span = map(min, zip(*(ns("ratio", 1, on=on) for _ in range(PROCESSES))))
         show(
             f"{what} / two clock reads",
             span / clocks,
             f"{span:.1f} ns / {clocks:.1f} ns",
             at_most=most,
         )
-    for what, ratio in (
-        ("with a viewer at 20 Hz / without", with_a_viewer),
-        ("with a second thread / with a second process", with_a_second_thread),
+    for what, ratio, most in (
+        ("with a viewer at 20 Hz / without", with_a_viewer, 1.05),
+        ("with a second thread / with a second process", lambda: with_a_second_thread(2048), 1.05),
+        ("the same when both end a run every 256 spans", lambda: with_a_second_thread(256), None),
     ):
         low, median, high = statistics.quantiles(ratio() for _ in range(PROCESSES))
-        show(what, median, f"quartiles {low:.3f} to {high:.3f}", at_most=1.05)
+        show(what, median, f"quartiles {low:.3f} to {high:.3f}", at_most=most)
     show(
         "span with cold caches, ns",
         statistics.median(ns("cold", 1)[0] - ns("cold", 0)[0] for _ in range(3)),

@@ -319,7 +319,7 @@ def test_a_full_segment_folds_variants_and_keeps_ops_exact():
 
 def test_two_threads_counters_are_never_next_to_each_other(spawn):
     """A processor would prefetch one thread's along with the other's."""
-    engine = spawn(BUILD / "tests/spans", "feed", 1)
+    engine = spawn(BUILD / "tests/spans", "pair", 256)
     print(1, file=engine.stdin, flush=True), engine.stdout.readline()
     until(lambda: len(profile("-p", engine.pid).ops["op255"]["variants"]) == 2)
     [path] = (p for p in Path(f"/proc/{engine.pid}/fd").iterdir() if "memfd" in os.readlink(p))

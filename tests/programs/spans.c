@@ -12,7 +12,7 @@
 #define SWEEP_BYTES (8 << 20) /* More than a core's own caches and its TLB cover. */
 
 static optop_id ops[OPS];
-static int run_ops = OPS;
+static unsigned run_spans = OPS;
 
 static void
 define_ops(void)
@@ -37,16 +37,16 @@ clock_pairs(void)
 	}
 }
 
-/* Each op comes once in a run, which is the dearest case for snapshots. */
+/* By default each op comes once in a run, which is the dearest case for snapshots. */
 static void
 runs_of_spans(void)
 {
-	const optop_id *end = ops + run_ops;
+	const unsigned length = run_spans;
 
-	for (int spans = 0; spans < OPS * ROUNDS; spans += run_ops) {
+	for (unsigned spans = 0; spans < OPS * ROUNDS; spans += length) {
 		optop_run_begin(NULL);
-		for (const optop_id *op = ops; op < end; op++) {
-			optop_id id = *op;
+		for (unsigned i = 0; i < length; i++) {
+			optop_id id = ops[i % OPS];
 
 			optop_begin(id);
 			__asm__ volatile("" : "+r"(id));
@@ -141,15 +141,10 @@ record_forever(void *unused)
 
 /* Records as many spans as each line of its input says, and prints this thread's time for one. */
 static long
-feed(long companions)
+answer(void)
 {
 	char line[32];
-	pthread_t thread;
 
-	define_ops();
-	while (companions-- > 0)
-		pthread_create(&thread, NULL, record_forever, NULL);
-	meet_ops();
 	while (fgets(line, sizeof(line), stdin) != NULL) {
 		uint64_t ns = clock_of(CLOCK_THREAD_CPUTIME_ID), done = 0;
 
@@ -162,11 +157,25 @@ feed(long companions)
 	return 0;
 }
 
-/* The same in runs of 64 ops, so that a million spans fill the history of runs. */
-MODE(feed_short)
+static long
+feed(long spans_a_run)
 {
-	run_ops = 64;
-	return feed(0);
+	run_spans = (unsigned)spans_a_run;
+	define_ops();
+	return answer();
+}
+
+/* The same while a second thread records too. */
+static long
+pair(long spans_a_run)
+{
+	pthread_t thread;
+
+	run_spans = (unsigned)spans_a_run;
+	define_ops();
+	pthread_create(&thread, NULL, record_forever, NULL);
+	meet_ops();
+	return answer();
 }
 
 static void *
@@ -238,8 +247,8 @@ int
 main(int argc, char *argv[])
 {
 	static const struct mode modes[] = { { "ratio", ratio }, { "start", start },
-		{ "cold", cold }, { "feed", feed }, { "feed-short", feed_short },
-		{ "threads", threads }, { "ranks", ranks }, { NULL } };
+		{ "cold", cold }, { "feed", feed }, { "pair", pair }, { "threads", threads },
+		{ "ranks", ranks }, { NULL } };
 
 	return argc > 1 ? run_mode(modes, argv) : 2;
 }
