@@ -129,7 +129,7 @@ def test_a_slow_host_is_stale_and_freezes_nothing(ssh, spawn, tmux):
     set_loop(*one_run("x", MS, op=5), f"sleep {5 * MS}")
     engine = spawn(PUPPET, "loop")
     tmux.start(*ssh, "--ssh", "a,b", "-p", engine.pid, "-g", "process")
-    tmux.see(r"a: puppet[^$]*b: puppet[^$]*"), tmux.see("LIVE")
+    tmux.see("^.a: puppet"), tmux.see("^.b: puppet"), tmux.see("LIVE")
     client = children(tmux.viewer())[1]
     os.kill(client, signal.SIGSTOP)
     tmux.see("b is stale")
