@@ -15,7 +15,7 @@ static const char *const ops_legend[LEGEND_ROWS][2] = {
 static const char *const bench_legend[LEGEND_ROWS][2] = {
 	{ "FORWARD", "a call's mean time by the engine's own events; so is BACKWARD" },
 	{ "MEAN", "the whole call by the clock (--profiler python); so are P50 to P99" },
-	{ "JOB", "the op's median in the profile of --from; BASE is --baseline's" },
+	{ "JOB", "the op's median in the profile of --from; BASE, its earlier time" },
 };
 
 static void
