@@ -12,6 +12,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+#include "core/bounds.h"
 #include "core/bucket.h"
 
 #define SEG_NAME "optop"
@@ -29,7 +30,7 @@
 
 #define SEG_PHASES 5
 #define SEG_SHEETS 5
-#define SEG_LABELS 66	  /* No run, 64 labels, and (other). */
+#define SEG_LABELS (RUN_LABELS_MAX + 2) /* With no run, and (other). */
 #define SEG_HISTORY 10240 /* More than a reader keeps, so that it is not lapped as it copies. */
 #define SEG_TIMES 10	  /* Of an Ignite iteration. */
 #define SEG_THREADS 1024

@@ -38,7 +38,7 @@ label_find(const char *name)
 	for (unsigned i = 1; i <= probe.nlabels; i++)
 		if (probe.labels[i].hash == hash)
 			return i;
-	if (probe.nlabels < SEG_LABELS - 2)
+	if (probe.nlabels < RUN_LABELS_MAX)
 		return add_label(name, size, hash);
 	if (probe.nlabels == SEG_LABELS - 1)
 		return probe.nlabels;

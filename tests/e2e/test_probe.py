@@ -221,14 +221,15 @@ def test_a_dead_engine_that_another_viewer_holds_is_not_attached_to(spawn):
     assert "not instrumented" in run(OPTOP, "-p", viewer.pid, status=2).stderr
 
 
+def segment_path(pid):
+    [path] = (p for p in Path(f"/proc/{pid}/fd").iterdir() if "memfd:optop" in os.readlink(p))
+    return path
+
+
 def test_a_viewer_cannot_write_to_a_segment(spawn):
     puppet = spawn(PUPPET)
     tell(puppet, "record 1 op")
-    folder = f"/proc/{puppet.pid}/fd/"
-    (path,) = [
-        folder + fd for fd in os.listdir(folder) if "memfd:optop" in os.readlink(folder + fd)
-    ]
-    with open(path, "r+b", buffering=0) as file:
+    with open(segment_path(puppet.pid), "r+b", buffering=0) as file:
         for harm in (lambda: file.write(b"x"), lambda: file.truncate(0)):
             pytest.raises(PermissionError, harm)
 
@@ -322,8 +323,7 @@ def test_two_threads_counters_are_never_next_to_each_other(spawn):
     engine = spawn(BUILD / "tests/spans", "pair", 256)
     print(1, file=engine.stdin, flush=True), engine.stdout.readline()
     until(lambda: len(profile("-p", engine.pid).ops["op255"]["variants"]) == 2)
-    [path] = (p for p in Path(f"/proc/{engine.pid}/fd").iterdir() if "memfd" in os.readlink(p))
-    with path.open("rb") as file:
+    with open(segment_path(engine.pid), "rb") as file:
         segment = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
     at, lanes, slot = 2048, [], 7
     while at < struct.unpack_from("I", segment, 12)[0]:
