@@ -26,6 +26,15 @@ void optop_engine(const char *name, uint32_t span_cost_ns);
 /* Replaces that estimate with a measurement. */
 void optop_span_cost(uint32_t ns);
 
+/* Says that recording makes a run take this many times as long again, as a measurement. */
+void optop_run_cost(double factor);
+
+/* optop_note() for optop's own notes, which a program's cannot crowd out. */
+void optop_warn(const char *text);
+
+/* Replaces the rank that the environment gave. */
+void optop_rank(int rank);
+
 /* Samples automatically, unless the user has said how to sample. */
 void optop_prefer_sampling(void);
 
@@ -60,6 +69,12 @@ void optop_record_call(optop_id id, uint64_t start_ns, uint64_t duration_ns, uin
 /* The index of the outermost run that this thread began; UINT64_MAX if it is nested, or dropped. */
 uint64_t optop_run_index(void);
 
+/* optop_run_begin() for a caller that cannot miss an end, so that a second begin always nests. */
+void optop_run_enter(const char *label);
+
+/* Counts a run that is over, without its ops. */
+void optop_run_record(const char *label, uint64_t start_ns, uint64_t end_ns);
+
 /* Takes back optop_run_begin(): no iteration came. */
 void optop_run_cancel(void);
 
@@ -68,17 +83,41 @@ void optop_iteration(
     const char *label, uint64_t index, uint64_t epoch, uint64_t amends, const uint64_t *ns);
 
 /*
+ * Tasks, such as asyncio's, take turns on a thread, and each has spans and a run of its own.  The
+ * word at `current` tells them apart: the thread's spans are a task's while the word has the value
+ * that it had when the task began.
+ *
+ * optop_task_begin() begins a run if there is a label, and otherwise a span.  Outside runs of its
+ * own, the task works for the run of task `parent`.  It returns the task's handle, or 0 if there
+ * are too many.  optop_task_end() ends that span, or with an id of 0 that run.
+ */
+uint64_t optop_task_begin(const uintptr_t *current, uint64_t parent, const char *label, optop_id id);
+void optop_task_end(uint64_t task, optop_id id);
+
+/*
  * Guessed runs.  They stop for good once the program begins a run of its own.
  *
- * optop_guess_hold() begins a run whose label is not known yet, and keeps its spans back.
+ * optop_guess_hold() begins a run whose label is not known yet, and keeps its spans back.  It keeps
+ * other threads' spans too: for a second, or while the caller is `sure` that a run is under way.
  * optop_guess_begin() labels the held run, or begins one, and says whether it did; unless its ops
  * are `visible`, the run is only timed.  optop_guess_release() gives up on the run; if it was held,
  * its spans belong to none.  optop_guess_backdate() moves its start, and optop_guess_end() ends it.
  */
-void optop_guess_hold(void);
+void optop_guess_hold(bool sure);
 bool optop_guess_begin(const char *label, bool visible);
 void optop_guess_release(void);
 void optop_guess_backdate(uint64_t start_ns);
 void optop_guess_end(uint64_t end_ns);
+
+/*
+ * For a run whose end shows only in what follows.  optop_guess_rest() says that the run has ended
+ * at end_ns, unless the thread goes on within wait_ns; viewers count it once that time has passed.
+ * optop_guess_resume() says that the thread goes on, and returns false if it has come too late.
+ * optop_guess_cut() ends a run that may only have been interrupted.  Either way, the run cannot be
+ * the best if it has fewer spans than the runs before it.
+ */
+void optop_guess_rest(uint64_t end_ns, uint64_t wait_ns);
+bool optop_guess_resume(void);
+void optop_guess_cut(uint64_t end_ns);
 
 #endif

@@ -6,7 +6,7 @@
 #include "core/hash.h"
 #include "core/profile.h"
 
-#define NOTES_MAX 100
+#define NOTES_MAX 1000
 
 const char *const phase_names[] = { "forward", "backward", "optimizer", "data", "handler", NULL };
 const char *const kept_names[] = { "best", "last", "slowest" };
@@ -40,6 +40,15 @@ profile_drop_source(struct profile *p, struct source *s)
 	source_free(s);
 }
 
+static bool
+has_note(const struct profile *p, const char *interned)
+{
+	EACH(known, p->notes)
+		if (*known == interned)
+			return true;
+	return false;
+}
+
 void
 profile_note(struct profile *p, const char *format, ...)
 {
@@ -53,11 +62,21 @@ profile_note(struct profile *p, const char *format, ...)
 	vsnprintf(line, sizeof(line), format, args);
 	va_end(args);
 	note = text_of(&p->texts, line);
-	EACH(known, p->notes)
-		if (*known == note)
-			return;
-	if (note != NULL)
+	if (note != NULL && !has_note(p, note))
 		*PUSH(p->notes) = note;
+}
+
+void
+profile_program_note(struct profile *p, const char *text)
+{
+	size_t before = p->notes.n;
+
+	if (p->program_notes == PROGRAM_NOTES_MAX && !has_note(p, text)) {
+		profile_note(p, PROGRAM_NOTES_FULL);
+		return;
+	}
+	profile_note(p, "%s", text);
+	p->program_notes += p->notes.n - before;
 }
 
 uint64_t
@@ -160,8 +179,8 @@ source_set_name(struct profile *p, struct source *s)
 	const char *word = program_word(s->command != NULL ? s->command : "?", &size);
 
 	/* A rank's loaders inherit its number. */
-	EACH(other, p->sources)
-		taken |= *other != s && (*other)->rank == s->rank && (*other)->live;
+	for (size_t i = 0; i < p->sources.n && p->sources.at[i] != s; i++)
+		taken |= p->sources.at[i]->rank == s->rank && p->sources.at[i]->live;
 	if (s->rank != UNKNOWN)
 		append(name, sizeof(name), taken ? "rank %ju (%ju)" : "rank %ju",
 		    (uintmax_t)s->rank, (uintmax_t)s->pid);
@@ -230,10 +249,8 @@ run_beats(const struct run *a, const struct run *b, enum kept kind)
 }
 
 void
-series_add_run(struct series *series, const struct run *run, const struct breakdown *ops)
+run_counts_record(struct run_counts *c, const struct run *run, bool recorded)
 {
-	struct run_counts *c = &series->counts;
-
 	if (run->start_ns != UNKNOWN) {
 		if (c->stats.calls == 0 || run->start_ns < c->first_ns)
 			c->first_ns = run->start_ns;
@@ -245,24 +262,35 @@ series_add_run(struct series *series, const struct run *run, const struct breakd
 		c->log_count++;
 		c->log2_sum += log2(run->duration_ns > 0 ? (double)run->duration_ns : 1);
 	}
+	if (recorded) {
+		c->recorded++;
+		c->recorded_ns += run->duration_ns;
+	}
+}
+
+void
+series_offer(struct series *series, enum kept kind, const struct run *run, const struct breakdown *ops)
+{
+	struct breakdown *b = &series->kept[kind];
+
+	if (b->valid && !run_beats(run, &b->run, kind))
+		return;
+	b->valid = true;
+	b->run = *run;
+	b->parts.n = 0;
+	EACH(part, ops->parts)
+		*PUSH(b->parts) = *part;
+}
+
+void
+series_add_run(struct series *series, const struct run *run, const struct breakdown *ops)
+{
+	run_counts_record(&series->counts, run, ops != NULL);
 	*PUSH(series->history) = *run;
 	if (series->history.n >= 2 * (size_t)HISTORY_MAX)
 		series_trim(series);
-	if (ops == NULL)
-		return;
-	c->recorded++;
-	c->recorded_ns += run->duration_ns;
-	for (enum kept kind = 0; kind < KEPT_RUNS; kind++) {
-		struct breakdown *b = &series->kept[kind];
-
-		if (!b->valid || run_beats(run, &b->run, kind)) {
-			b->valid = true;
-			b->run = *run;
-			b->parts.n = 0;
-			EACH(part, ops->parts)
-				*PUSH(b->parts) = *part;
-		}
-	}
+	for (enum kept kind = 0; ops != NULL && kind < KEPT_RUNS; kind++)
+		series_offer(series, kind, run, ops);
 }
 
 static int
@@ -281,19 +309,25 @@ series_iteration(const struct series *series, uint64_t index)
 }
 
 static void
-keep_latest(void *at, size_t *n, size_t size)
+keep_latest(void *at, size_t *n, size_t size, size_t most)
 {
-	if (*n > HISTORY_MAX) {
-		memmove(at, (char *)at + (*n - HISTORY_MAX) * size, HISTORY_MAX * size);
-		*n = HISTORY_MAX;
+	if (*n > most) {
+		memmove(at, (char *)at + (*n - most) * size, most * size);
+		*n = most;
 	}
+}
+
+void
+series_keep_latest(struct series *series, size_t runs)
+{
+	keep_latest(series->history.at, &series->history.n, sizeof(struct run), runs);
 }
 
 void
 series_trim(struct series *series)
 {
-	keep_latest(series->history.at, &series->history.n, sizeof(struct run));
-	keep_latest(series->iterations.at, &series->iterations.n, sizeof(struct iteration));
+	series_keep_latest(series, HISTORY_MAX);
+	keep_latest(series->iterations.at, &series->iterations.n, sizeof(struct iteration), HISTORY_MAX);
 }
 
 void

@@ -37,6 +37,7 @@
 #define SEG_TEXT_MAX 8192
 
 #define SEG_SAMPLE_AUTO UINT32_MAX
+#define SEG_COST_UNIT 10000 /* A run_cost that doubles a run. */
 
 /* A run's id holds its index plus one, whether it is skipped, and its label.  0 is no run. */
 #define SEG_RUN(index, label) (((uint64_t)(index) + 1) << 8 | (label))
@@ -56,6 +57,7 @@ enum seg_type {
 	SEG_SLOT,
 	SEG_CARRY,
 	SEG_ITERATIONS,
+	SEG_REST,
 	SEG_GAP = 255 /* Holds nothing. */
 };
 enum seg_text {
@@ -76,12 +78,12 @@ struct seg_header {
 	int64_t started;       /* Seconds since the epoch. */
 	uint64_t started_ns;   /* CLOCK_MONOTONIC at that moment. */
 	int64_t offset_ns;     /* Turns a time in this segment into CLOCK_MONOTONIC. */
-	int32_t rank;	       /* -1 if it has none. */
+	_Atomic int32_t rank; /* -1 if it has none. */
 	uint32_t warmup;
 	uint32_t sample;
 	_Atomic uint32_t flags;
 	_Atomic uint32_t span_cost_ns;
-	uint32_t spare;
+	_Atomic uint32_t run_cost; /* What recording adds to a run, in SEG_COST_UNITs; 0 if unknown. */
 	_Atomic uint64_t lost[SEG_LOST_KINDS];
 	char command[1920];
 };
@@ -91,7 +93,7 @@ struct seg_object {
 	uint32_t size; /* In all; a multiple of SEG_ALIGN. */
 };
 
-/* SEG_NOTE and SEG_ENGINE. */
+/* SEG_NOTE and SEG_ENGINE.  After the text's end, a byte of 1 marks a note as the program's own. */
 struct seg_note {
 	struct seg_object object;
 	char text[];
@@ -204,6 +206,17 @@ struct seg_iterations {
 	uint32_t label, spare;
 	_Atomic uint64_t head; /* Entries written so far. */
 	struct seg_iteration ring[SEG_HISTORY];
+};
+
+/*
+ * A guessed run that will have ended at end_ns, unless its thread does more by due_ns.  An idle
+ * thread cannot count it, so the viewer does.  `due_ns` is 0 while the other fields change.
+ */
+struct seg_rest {
+	struct seg_object object;
+	_Atomic uint64_t due_ns; /* On CLOCK_MONOTONIC. */
+	uint64_t run, start_ns, end_ns;
+	uint32_t whole; /* 0 if it may be only a part of a run. */
 };
 
 _Static_assert(sizeof(struct seg_header) == 2048, "the layout is released");

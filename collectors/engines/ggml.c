@@ -121,14 +121,14 @@ prepare(struct scheduler *s)
 		return;
 	}
 	if (!g->usable) {
-		optop_note(
+		optop_warn(
 		    "ggml is not recorded: this version is too old; it needs one from October 2024 on");
 		return;
 	}
 	optop_engine("ggml", NODE_COST_NS);
 	find_layout(g, library_of((void *)g->free));
 	if (g->sources == 0)
-		optop_note("ggml: shapes failed their self-check, and are left out");
+		optop_warn("ggml: shapes failed their self-check, and are left out");
 	for (int i = 0; i < g->count_backends(s->address); i++) {
 		const char *name = g->backend_name(g->backend(s->address, i));
 
@@ -276,7 +276,7 @@ ggml_backend_sched_new(void *a, void *b, uintptr_t c, uintptr_t d, uintptr_t e, 
 			return address;
 		}
 	}
-	optop_note("ggml: over 256 schedulers at once; the rest are not recorded");
+	optop_warn("ggml: over 256 schedulers at once; the rest are not recorded");
 	return address;
 }
 

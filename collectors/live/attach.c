@@ -125,6 +125,10 @@ reader_close(struct reader *r)
 	EACH(label, r->labels) {
 		free(label->lanes.at);
 		free(label->open.at);
+		stats_free(&label->counts.stats);
+		EACH(rested, label->rested)
+			free(rested->breakdown.parts.at);
+		free(label->rested.at);
 	}
 	EACH(lane, r->lanes)
 		free(lane->slots.at);
@@ -133,5 +137,6 @@ reader_close(struct reader *r)
 	free(r->labels.at);
 	free(r->lanes.at);
 	free(r->slots.at);
+	free(r->rests.at);
 	map_free(&r->objects);
 }

@@ -25,6 +25,7 @@ count_segment(struct census *census, const struct segment_path *segment)
 	}
 	/* Other viewers hold the segment too, and a process may have several. */
 	if ((s = r.source)->pid == (uint64_t)segment->pid && reader_alive(&r)) {
+		r.alive_ns = monotonic_ns();
 		reader_sample(&r);
 		EACH(known, census->entries)
 			entry = known->pid == s->pid ? known : entry;

@@ -58,6 +58,8 @@ attach(struct live *l, int fd, pid_t pid)
 		return;
 	}
 	reader_watch(&r);
+	if (reader_alive(&r))
+		r.alive_ns = monotonic_ns();
 	reader_sample(&r);
 	window_admit(l->profile, r.source, r.header->started_ns);
 	if (l->status->log == NULL && l->target->command == NULL)
@@ -133,7 +135,8 @@ sample_reader(struct live *l, struct reader *r, bool spans)
 	struct source *s = r->source;
 	uint64_t started_ns = r->header->started_ns, now_ns = monotonic_ns();
 
-	s->live = reader_alive(r);
+	if ((s->live = reader_alive(r)))
+		r->alive_ns = now_ns;
 	reader_sample(r);
 	if (spans || !s->live)
 		reader_spans(r, l->target->follow_spans);

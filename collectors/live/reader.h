@@ -22,9 +22,20 @@ struct seen_thread {
 	uint64_t followed; /* Spans handed on so far. */
 };
 
+/* A run that an idle thread has yet to count.  See struct seg_rest. */
+struct rested_run {
+	uint64_t id;
+	bool whole;
+	struct breakdown breakdown; /* Not valid if its ops were not recorded. */
+};
+
 /* Its index is that of its series. */
 struct seen_label {
 	const struct seg_label *shared;
+	uint32_t number;
+	struct run_counts counts; /* The engine's.  The series has the rested runs too. */
+	VEC(struct rested_run) rested;
+	bool had_rested; /* At the last sample. */
 	VEC(size_t) lanes;
 	VEC(uint64_t) open; /* These runs, and those from `begun` on, were not counted yet. */
 	uint64_t begun;
@@ -53,6 +64,7 @@ struct reader {
 	int fd;
 	ino_t inode;
 	bool damaged;
+	uint64_t alive_ns; /* When the engine was last known to live. */
 
 	struct map objects; /* From an offset to a type and an index. */
 	VEC(struct seen_op) ops;
@@ -60,6 +72,7 @@ struct reader {
 	VEC(struct seen_label) labels;
 	VEC(struct seen_lane) lanes;
 	VEC(struct seen_slot) slots;
+	VEC(const struct seg_rest *) rests;
 };
 
 /* attach.c */
@@ -86,6 +99,17 @@ size_t reader_find(const struct reader *r, uint32_t offset, enum seg_type type);
 
 /* sample.c */
 void reader_sample(struct reader *r);
+
+/* Adds up the cells of a run whose sheets cannot be reused meanwhile. */
+void reader_open_run(const struct reader *r, const struct seen_label *label, uint64_t run, struct breakdown *b);
+
+/* rests.c */
+
+/* Whether this run of the engine's history was counted as it rested.  If so, it rests no longer. */
+bool rests_settle(struct seen_label *label, uint64_t run);
+
+/* Gives each series the engine's counts, and the runs that idle threads have ended. */
+void rests_count(struct reader *r);
 
 /* rings.c */
 void reader_spans(struct reader *r, bool follow);

@@ -121,27 +121,23 @@ run_of(const struct reader *r, const struct seg_run *shared)
 }
 
 static void
-read_history(
-    const struct reader *r, const struct seg_label *shared, struct series *series, uint64_t had)
+read_history(const struct reader *r, struct seen_label *label, struct series *series, uint64_t had)
 {
-	uint64_t count = series->counts.stats.calls, first = MAX(had, less(count, HISTORY_MAX));
-	size_t lapped, before;
+	const struct seg_label *shared = label->shared;
+	uint64_t count = label->counts.stats.calls, first = MAX(had, less(count, HISTORY_MAX));
+	uint64_t lapped;
 
 	/* Makes room first, so that the history is never larger than it ends up. */
-	before = first > had ? 0 : MIN(series->history.n, HISTORY_MAX - (count - first));
-	if (before > 0)
-		memmove(series->history.at, series->history.at + series->history.n - before,
-		    before * sizeof(struct run));
-	series->history.n = before;
-	for (uint64_t i = first; i < count; i++)
-		*PUSH(series->history) = run_of(r, &shared->history[i % SEG_HISTORY]);
-	atomic_thread_fence(memory_order_acquire);
-	lapped =
-	    MIN(less(less(peek(&shared->counts.calls) + 1, SEG_HISTORY), first), count - first);
-	if (lapped > 0) {
-		series->history.n -= before + lapped;
-		memmove(series->history.at, series->history.at + before + lapped,
-		    series->history.n * sizeof(struct run));
+	series_keep_latest(series, first > had ? 0 : HISTORY_MAX - (count - first));
+	for (uint64_t i = first; i < count; i++) {
+		struct seg_run run = shared->history[i % SEG_HISTORY];
+
+		atomic_thread_fence(memory_order_acquire);
+		lapped = less(peek(&shared->counts.calls) + 1, SEG_HISTORY);
+		if (i < lapped)
+			series->history.n = 0; /* A history has no holes. */
+		else if (!rests_settle(label, run.run))
+			*PUSH(series->history) = run_of(r, &run);
 	}
 }
 
@@ -164,6 +160,49 @@ still_kept(const struct seg_label *shared, uint64_t run, enum kept kind)
 	    record.kept[kind].run == run;
 }
 
+/* A run's sheets: at most one in each lane. */
+struct sheets {
+	struct {
+		const struct seen_lane *lane;
+		int sheet;
+	} at[SEG_THREADS];
+	size_t n;
+};
+
+static void
+find_sheets(const struct reader *r, const struct seen_label *label, uint64_t run, struct sheets *found)
+{
+	found->n = 0;
+	EACH(index, label->lanes)
+		for (int i = 0; i < SEG_SHEETS; i++)
+			if (peek(&r->lanes.at[*index].shared->sheets[i]) == run) {
+				found->at[found->n].lane = &r->lanes.at[*index];
+				found->at[found->n++].sheet = i;
+				break;
+			}
+}
+
+static void
+read_sheets(const struct reader *r, const struct sheets *sheets, uint64_t run, struct breakdown *b)
+{
+	struct tally tally;
+
+	b->parts.n = 0;
+	EACH(found, *sheets)
+		EACH(slot, found->lane->slots)
+			if (read_cell(&r->slots.at[*slot].shared->cells[found->sheet], run, &tally))
+				breakdown_add(b, *slot, tally);
+}
+
+void
+reader_open_run(const struct reader *r, const struct seen_label *label, uint64_t run, struct breakdown *b)
+{
+	struct sheets sheets;
+
+	find_sheets(r, label, run, &sheets);
+	read_sheets(r, &sheets, run, b);
+}
+
 /*
  * A sheet is not reused while its run is kept, so if the run is still kept after the search, the
  * search found all its sheets.  If those still hold it after their cells are read, the cells did.
@@ -172,34 +211,18 @@ static bool
 read_snapshot(const struct reader *r, const struct seen_label *label, uint64_t run, enum kept kind,
     struct breakdown *b)
 {
-	struct {
-		const struct seen_lane *lane;
-		int sheet;
-	} found[SEG_THREADS];
-	size_t nfound = 0;
-	struct tally tally;
+	struct sheets sheets;
 
-	EACH(index, label->lanes)
-		for (int i = 0; i < SEG_SHEETS; i++)
-			if (peek(&r->lanes.at[*index].shared->sheets[i]) == run) {
-				found[nfound].lane = &r->lanes.at[*index];
-				found[nfound++].sheet = i;
-				break;
-			}
+	find_sheets(r, label, run, &sheets);
 	/* Pairs with the fence in label_finish(). */
 	atomic_thread_fence(memory_order_acquire);
 	if (!still_kept(label->shared, run, kind))
 		return false;
-	b->parts.n = 0;
-	for (size_t i = 0; i < nfound; i++)
-		EACH(slot, found[i].lane->slots)
-			if (read_cell(
-				&r->slots.at[*slot].shared->cells[found[i].sheet], run, &tally))
-				breakdown_add(b, *slot, tally);
+	read_sheets(r, &sheets, run, b);
 	/* Pairs with the fence in take_sheet(). */
 	atomic_thread_fence(memory_order_acquire);
-	for (size_t i = 0; i < nfound; i++)
-		if (peek(&found[i].lane->shared->sheets[found[i].sheet]) != run)
+	EACH(found, sheets)
+		if (peek(&found->lane->shared->sheets[found->sheet]) != run)
 			return false;
 	return true;
 }
@@ -251,7 +274,7 @@ read_label(struct reader *r, size_t index)
 {
 	struct seen_label *label = &r->labels.at[index];
 	struct series *series = &r->source->series.at[index];
-	struct run_counts *c = &series->counts;
+	struct run_counts *c = &label->counts;
 	uint64_t had = c->stats.calls, offset_ns = (uint64_t)r->header->offset_ns;
 	struct seg_record record = { 0 };
 
@@ -266,7 +289,7 @@ read_label(struct reader *r, size_t index)
 	EACH(run, label->open)
 		if (*run == record.kept[SEG_LAST].run)
 			*run = 0;
-	read_history(r, label->shared, series, had);
+	read_history(r, label, series, had);
 }
 
 static struct tally
@@ -313,6 +336,20 @@ read_slots(struct reader *r, bool allocs)
 	}
 }
 
+/* A job may learn its rank long after it has begun.  That can free a name for another process. */
+static void
+read_rank(struct reader *r)
+{
+	int32_t rank = peek(&r->header->rank);
+
+	if (rank < 0 || (uint64_t)rank == r->source->rank)
+		return;
+	r->source->rank = (uint64_t)rank;
+	EACH(s, r->profile->sources)
+		if ((*s)->rank != UNKNOWN && ((*s)->live || *s == r->source))
+			source_set_name(r->profile, *s);
+}
+
 void
 reader_sample(struct reader *r)
 {
@@ -328,12 +365,15 @@ reader_sample(struct reader *r)
 	for (size_t i = 0; i < r->labels.n; i++)
 		for (enum kept kind = 0; kind < KEPT_RUNS; kind++)
 			read_kept(r, i, kind);
+	rests_count(r);
 	read_slots(r, flags & SEG_ALLOCS);
+	read_rank(r);
 	s->lost[LOST_SPANS] = peek(&header->lost[SEG_LOST_SPANS]);
 	s->lost[LOST_MISMATCHED] = peek(&header->lost[SEG_LOST_MISMATCHED]);
 	s->lost[LOST_DEEP] = peek(&header->lost[SEG_LOST_DEEP]);
 	s->sample = header->sample;
 	s->span_cost_ns = peek(&header->span_cost_ns);
+	s->run_cost = peek(&header->run_cost) != 0 ? (double)peek(&header->run_cost) / SEG_COST_UNIT : 0;
 	s->standby = flags & SEG_STANDBY;
 	s->host_time = flags & SEG_HOST_TIME;
 }

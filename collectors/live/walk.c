@@ -37,7 +37,12 @@ meet_note(struct reader *r, struct object o)
 	const char *cursor = ((const struct seg_note *)o.at)->text;
 	const char *text = take_text(r, &cursor, o);
 
-	profile_note(r->profile, "%s", text != NULL ? text : "");
+	if (text == NULL)
+		return 0;
+	if (cursor < (const char *)o.at + o.size && *cursor == 1)
+		profile_program_note(r->profile, text);
+	else
+		profile_note(r->profile, "%s", text);
 	return 0;
 }
 
@@ -80,7 +85,7 @@ meet_label(struct reader *r, struct object o)
 
 	if (name == NULL || r->labels.n == SEG_LABELS)
 		return SIZE_MAX;
-	PUSH(r->labels)->shared = shared;
+	*PUSH(r->labels) = (struct seen_label){ shared, ONCE(shared->number) };
 	PUSH(r->source->series)->label = name;
 	return r->labels.n - 1;
 }
@@ -161,6 +166,15 @@ meet_iterations(struct reader *r, struct object o)
 	return label;
 }
 
+static size_t
+meet_rest(struct reader *r, struct object o)
+{
+	if (r->rests.n == SEG_THREADS)
+		return SIZE_MAX;
+	*PUSH(r->rests) = o.at;
+	return r->rests.n - 1;
+}
+
 static const struct {
 	size_t least_size;
 	size_t (*meet)(struct reader *, struct object); /* Its index, or SIZE_MAX if it is bad. */
@@ -174,6 +188,7 @@ static const struct {
 	[SEG_SLOT] = { sizeof(struct seg_slot), meet_slot },
 	[SEG_CARRY] = { sizeof(struct seg_carry), meet_carry },
 	[SEG_ITERATIONS] = { sizeof(struct seg_iterations), meet_iterations },
+	[SEG_REST] = { sizeof(struct seg_rest), meet_rest },
 };
 
 static bool

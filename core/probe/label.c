@@ -54,17 +54,50 @@ label_due(unsigned number)
 	return label->shared == NULL || peek(&label->shared->begun) >= label->due;
 }
 
+void
+label_count_spans(uint64_t run, uint64_t spans)
+{
+	struct label *label = &probe.labels[SEG_RUN_LABEL(run)];
+
+	if (SEG_RUN_INDEX(run) != 0 && !(run & SEG_RUN_SKIPPED))
+		poke(&label->spans[label->spans_counted++ % RECENT_RUNS], spans);
+}
+
+bool
+label_looks_whole(uint64_t run, uint64_t spans)
+{
+	const struct label *label = &probe.labels[SEG_RUN_LABEL(run)];
+	uint64_t most = 0;
+
+	for (int i = 0; i < RECENT_RUNS; i++)
+		if (peek(&label->spans[i]) > most)
+			most = peek(&label->spans[i]);
+	return most > 0 && spans >= most;
+}
+
+/* A run that may be only a part of one is the best until a whole one comes. */
+static bool
+beats_best(const struct label *label, const struct seg_run *run, bool whole, const struct seg_run *best)
+{
+	if (whole != label->best_is_whole)
+		return whole;
+	if (run->duration_ns != best->duration_ns)
+		return run->duration_ns < best->duration_ns;
+	return run->run < best->run;
+}
+
 static void
-keep(struct seg_record *record, const struct seg_run *run)
+keep(struct label *label, struct seg_record *record, const struct seg_run *run, bool whole)
 {
 	struct seg_run *best = &record->kept[SEG_BEST], *slowest = &record->kept[SEG_SLOWEST];
 	bool first = record->recorded++ == 0;
 
 	record->recorded_ns += run->duration_ns;
 	record->kept[SEG_LAST] = *run;
-	if (first || run->duration_ns < best->duration_ns ||
-	    (run->duration_ns == best->duration_ns && run->run < best->run))
+	if (first || beats_best(label, run, whole, best)) {
 		*best = *run;
+		label->best_is_whole = whole;
+	}
 	/* Run 0 is a warm-up, and the slowest only while it is alone. */
 	if (first || SEG_RUN_INDEX(slowest->run) == 0 ||
 	    (SEG_RUN_INDEX(run->run) != 0 &&
@@ -106,7 +139,7 @@ runs_to_skip(struct label *label, double ns, uint64_t spans)
 }
 
 void
-label_finish(const struct seg_run *run, uint64_t spans)
+label_finish(const struct seg_run *run, uint64_t spans, bool whole)
 {
 	struct label *label = &probe.labels[SEG_RUN_LABEL(run->run)];
 	struct seg_label *shared = label->shared;
@@ -126,7 +159,7 @@ label_finish(const struct seg_run *run, uint64_t spans)
 		record->log2_sum += log2_of(ns > 0 ? (double)ns : 1);
 	}
 	if (!(run->run & SEG_RUN_SKIPPED)) {
-		keep(record, run);
+		keep(label, record, run, whole);
 		if (config.sample == SEG_SAMPLE_AUTO)
 			label->due = index + 1 + runs_to_skip(label, (double)ns, spans) +
 			    (index % AUTO_MEMORY == 1);

@@ -28,6 +28,11 @@
 #define ID_DEVICE(id) ((id) >> 20)
 
 #define DEPTH_MAX 256
+#define RECENT_RUNS 4 /* A run that was cut off is compared with so many. */
+
+/* What workers see as the process's run while it has no label.  It may have SEG_RUN_SKIPPED. */
+#define RUN_HELD SEG_RUN(0, 0)
+#define RUN_IS_HELD(run) (((run) & ~(uint64_t)SEG_RUN_SKIPPED) == RUN_HELD)
 
 /* A span that has begun. */
 struct frame {
@@ -55,7 +60,8 @@ enum detour {
 	DETOUR_ALWAYS = 2,  /* On standby, or without a usable TSC. */
 	DETOUR_SKIPPED = 4, /* In a run that is not recorded. */
 	DETOUR_HELD = 8,    /* In a run that has no label yet. */
-	DETOUR_DEEP = 16    /* Nested beyond DEPTH_MAX. */
+	DETOUR_DEEP = 16,    /* Nested beyond DEPTH_MAX. */
+	DETOUR_TASKS = 32 /* It is a task, or has some. */
 };
 
 struct lane {
@@ -65,6 +71,34 @@ struct lane {
 	uint64_t met[SEG_SHEETS]; /* When each sheet was taken, by thread.runs_met. */
 };
 
+/* Spans that wait for their run's label.  One thread adds them, and whoever is `taking` takes. */
+struct backlog {
+	struct span *spans;
+	_Atomic size_t added, taken;
+	_Atomic bool taking;
+};
+
+/* Tells a run that begins inside another from one that follows a missed end. */
+struct nest {
+	const void *site, *frame; /* Of the call that began the outermost run. */
+	uint64_t label_hash;
+	struct inner_run *runs; /* Those directly inside it, which count if it never ends. */
+	unsigned nruns;
+	bool timing; /* runs[nruns] has begun. */
+};
+
+/* What a block has when it stands for a task. */
+struct task {
+	struct thread *thread; /* The block of the thread that runs it; NULL if it is no task. */
+	struct thread *next;   /* That thread's next task. */
+	_Atomic uintptr_t key; /* The value of the thread's `current` word; 0 once it is orphaned. */
+	_Atomic uint64_t handle;
+	unsigned open; /* Spans and runs that optop_task_end() is yet to end. */
+	struct thread *parent;
+	uint64_t parent_run;
+};
+
+/* The block of a thread.  Tasks have them too, and so do the deputies of hold.c. */
 struct thread {
 	/* What every span touches. */
 	struct frame *top;
@@ -91,9 +125,18 @@ struct thread {
 	_Atomic uint64_t helped_run, helped_sums[SEG_PHASES + 1];
 	_Atomic uint64_t helped_head;
 
-	struct span *held;
-	size_t nheld;
-	bool skip_held;
+	struct nest nest;
+	struct seg_rest *rest;
+
+	uint64_t hold;		      /* RUN_HELD while its run has no label, else 0. */
+	struct backlog held, lent; /* For that run, and for another thread's. */
+	bool emptying; /* It is recording one of them. */
+	struct thread *deputy;	      /* Records `lent` when another thread takes it. */
+	struct seg_thread *credited; /* The thread that its slots are shown under. */
+
+	struct task task;
+	struct thread *tasks;
+	const uintptr_t *current; /* See optop_task_begin(). */
 
 	uint64_t runs_met, excess; /* Open spans beyond DEPTH_MAX. */
 	struct thread *next_vacant;
@@ -107,6 +150,9 @@ struct label {
 	uint64_t hash, due;	      /* The index of the next run to record. */
 	unsigned successor;	      /* The label that came next last time. */
 	_Atomic uint64_t kept[SEG_KEPT];
+	_Atomic uint64_t spans[RECENT_RUNS]; /* Of the latest recorded runs, but for run 0. */
+	unsigned spans_counted;
+	bool best_is_whole;
 };
 
 /* All that belongs to one segment.  A forked child starts it afresh. */
@@ -115,22 +161,28 @@ struct probe {
 	_Atomic uint64_t only_run; /* The process's open run, if it has exactly one. */
 
 	_Alignas(64) uint64_t open_runs, open_xor;
+	uint64_t held_runs, held_xor;
+	_Atomic uint64_t hold_expiry_ns; /* After this, workers take no notice of a held run. */
+	_Atomic bool has_lent;	 /* A worker has put a span in its backlog. */
 	_Atomic uint64_t helped_run; /* The latest run that a worker joined. */
 	struct label labels[SEG_LABELS];
 	unsigned nlabels;
 
-	struct thread *threads[SEG_THREADS], *vacant;
+	struct thread *threads[SEG_THREADS];
+	struct thread *vacant, *vacant_tasks; /* Blocks that threads have left, and tasks. */
 	const struct thread *slot_maker; /* Of the latest slot. */
-	unsigned nthreads, ngaps;
-	_Atomic unsigned nactive;
+	unsigned ngaps;
+	_Atomic unsigned nthreads, nactive, ntasks;
 
 	uint32_t size;
 	int fd;
 	ino_t inode;
 	_Atomic bool broken, watched, own_runs;
 	_Atomic uint64_t watch_expiry_ns;
-	uint64_t notes[64];
-	unsigned nnotes;
+	struct notes {
+		uint64_t hashes[PROGRAM_NOTES_MAX];
+		unsigned n;
+	} our_notes, program_notes;
 };
 
 /* What lasts across fork. */
@@ -142,6 +194,8 @@ struct config {
 	uint32_t span_cost_ns;
 	_Atomic uint32_t adapter_cost_ns;
 	unsigned generation; /* Of the segment. */
+	int32_t rank;	     /* Plus one, if an adapter has told it. */
+	_Atomic uint64_t tasks_begun;
 	char filter[4096], launcher[96], engines[128];
 };
 
@@ -178,6 +232,7 @@ bool segment_open(void);
 void *segment_add(enum seg_type type, size_t size, enum urgency urgency); /* NULL when full. */
 uint32_t segment_publish(void *object);					  /* Its offset. */
 void segment_note(enum seg_type type, const char *text);
+void segment_program_note(const char *text);
 void segment_forget(bool unmap);
 void segment_lose(enum seg_lost kind, uint64_t count);
 
@@ -191,8 +246,13 @@ uint32_t registry_publish(optop_id id, enum urgency urgency); /* The op's offset
 optop_id registry_fold(optop_id id, enum urgency urgency);
 bool registry_knows(optop_id id);
 
-/* thread.c */
-struct thread *thread_enter(bool create); /* Sets DETOUR_BUSY.  NULL if it cannot record. */
+/*
+ * thread.c.  The first two set DETOUR_BUSY, and give NULL if nothing can be recorded.  The first
+ * gives the current task's block if there is one, and the second always the thread's own.
+ */
+struct thread *thread_enter(bool create);
+struct thread *thread_enter_own(bool create);
+struct thread *thread_extra(void); /* A new block that is no thread's, or NULL. */
 bool thread_lane(struct thread *t, unsigned label);
 void thread_meet(struct thread *t, uint64_t run);
 void thread_write_off(struct thread *t, uint64_t run);
@@ -204,13 +264,41 @@ void span_give_up(struct thread *t, struct frame *keep); /* On the open spans in
 void counts_carry(struct seg_counts *counts, uint64_t ns);
 
 /* run.c */
+void run_share(void); /* Needs the mutex.  Brings probe.only_run up to date. */
+bool run_is_allowed(void);
+void run_open(struct thread *t, const char *label, bool visible);
+void run_finish(struct thread *t, uint64_t end_ns, const uint64_t *timed_ns, bool whole);
 void run_abandon(struct thread *t);
-void run_flush_held(struct thread *t);
+void run_record(const char *label, uint64_t start_ns, uint64_t end_ns);
 
-/* label.c; all need the mutex. */
+/* guess.c */
+void guess_give_up(struct thread *t); /* On its guessed run, unless viewers have counted that. */
+
+/* hold.c */
+void hold_begin(struct thread *t, bool sure);
+void hold_end(struct thread *t); /* Needs the mutex.  hold_flush() follows. */
+void hold_flush(struct thread *t);
+uint64_t hold_as_seen(const struct thread *t, uint64_t run); /* A held run, or 0 to take no notice. */
+void hold_span(struct thread *t, const struct span *span);
+void hold_catch_up(struct thread *t); /* Records what it lent to a run that has not come. */
+
+/* nest.c */
+void nest_open(struct nest *nest, const char *label, const void *site, const void *frame);
+bool nest_missed_end(const struct nest *nest, const char *label, const void *site, const void *frame);
+void nest_inner_begins(struct nest *nest, const char *label);
+void nest_inner_ends(struct nest *nest, const uint64_t *timed_ns);
+void nest_count_inner(struct nest *nest);
+
+/* task.c */
+struct thread *task_current(struct thread *t); /* From any block of this thread. */
+void task_drop_all(struct thread *t);
+
+/* label.c; all but the last need the mutex. */
 unsigned label_find(const char *name); /* 0 if there is no room. */
 bool label_due(unsigned number);
-void label_finish(const struct seg_run *run, uint64_t spans);
+void label_finish(const struct seg_run *run, uint64_t spans, bool whole);
+void label_count_spans(uint64_t run, uint64_t spans); /* Those of its own thread. */
+bool label_looks_whole(uint64_t run, uint64_t spans);
 
 /* timeit.c */
 double log2_of(double x);
@@ -234,6 +322,19 @@ thread_leave(struct thread *t)
 {
 	atomic_signal_fence(memory_order_seq_cst);
 	t->detour &= ~(unsigned)DETOUR_BUSY;
+}
+
+/* The block whose run a block's spans go to.  Only for a task is it another. */
+static inline struct thread *
+thread_with_run(struct thread *t)
+{
+	const struct task *task = &t->task;
+
+	if (task->thread == NULL || t->run_depth > 0)
+		return t;
+	if (task->parent_run != 0 && task->parent_run == peek(&task->parent->own_run))
+		return task->parent;
+	return task->thread;
 }
 
 static inline uint64_t

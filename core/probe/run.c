@@ -1,30 +1,38 @@
-/* Beginning and ending runs: the program's own, and those that an adapter guesses. */
+/* Beginning and ending runs, and the calls by which a program does so. */
 #include "core/probe/probe.h"
 
-/* The xor of one id is that id.  The caller holds the mutex. */
+/* The xor of one id is that id. */
+void
+run_share(void)
+{
+	uint64_t only = 0;
+
+	if (probe.open_runs == 1)
+		only = probe.open_xor;
+	else if (probe.open_runs == 0 && probe.held_runs == 1)
+		only = probe.held_xor;
+	/* Pairs with the acquire in recording(). */
+	atomic_store_explicit(&probe.only_run, only, memory_order_release);
+}
+
 static void
 share_open_runs(uint64_t run, int change)
 {
 	probe.open_runs += (uint64_t)change;
 	probe.open_xor ^= run;
-	/* Pairs with the acquire in recording(). */
-	atomic_store_explicit(
-	    &probe.only_run, probe.open_runs == 1 ? probe.open_xor : 0, memory_order_release);
+	run_share();
 }
 
-static bool
-viewer_allows(void)
+bool
+run_is_allowed(void)
 {
 	return !config.standby || optop_watched();
 }
 
-void
-run_flush_held(struct thread *t)
+static const char *
+name_of(const char *label)
 {
-	t->detour &= ~(unsigned)DETOUR_HELD;
-	for (size_t i = 0; i < t->nheld; i++)
-		span_commit(t, &t->held[i]);
-	t->nheld = 0;
+	return label != NULL && *label != '\0' ? label : "run";
 }
 
 /* Gives the thread's new run its index, and decides whether to record it. */
@@ -49,15 +57,15 @@ number_run(struct thread *t, unsigned number, bool allowed)
 	share_open_runs(run, 1);
 }
 
-static void
-open_run(struct thread *t, const char *label, bool visible)
+void
+run_open(struct thread *t, const char *label, bool visible)
 {
-	bool held = t->detour & DETOUR_HELD;
-	bool allowed = visible && (held ? !t->skip_held : viewer_allows());
+	bool held = t->hold != 0;
+	bool allowed = visible && (held ? !(t->hold & SEG_RUN_SKIPPED) : run_is_allowed());
 	unsigned number;
 
 	pthread_mutex_lock(&probe_mutex);
-	number = label_find(label != NULL && *label != '\0' ? label : "run");
+	number = label_find(name_of(label));
 	if (number != 0 && t->lanes[number].shared == NULL) {
 		pthread_mutex_unlock(&probe_mutex);
 		if (!thread_lane(t, number))
@@ -66,6 +74,7 @@ open_run(struct thread *t, const char *label, bool visible)
 	}
 	if (number != 0)
 		number_run(t, number, allowed);
+	hold_end(t);
 	pthread_mutex_unlock(&probe_mutex);
 
 	for (int i = 0; i < SEG_PHASES; i++)
@@ -74,7 +83,7 @@ open_run(struct thread *t, const char *label, bool visible)
 	t->run_head = t->head;
 	thread_meet(t, atomic_load_explicit(t->run_source, memory_order_acquire));
 	if (held)
-		run_flush_held(t);
+		hold_flush(t);
 	else
 		t->run_start_ns = clock_now();
 }
@@ -99,7 +108,7 @@ add_helpers(struct seg_run *run)
 
 /* A run is published before it is closed, so that no thread reuses its sheet in between. */
 static void
-close_run(struct thread *t, const uint64_t *duration_ns)
+close_run(struct thread *t, const uint64_t *duration_ns, bool whole)
 {
 	struct seg_run run = { .run = peek(&t->own_run), .start_ns = t->run_start_ns };
 	uint64_t spans = t->head - t->run_head;
@@ -113,8 +122,9 @@ close_run(struct thread *t, const uint64_t *duration_ns)
 		run.duration_ns = *duration_ns;
 		for (int i = 0; i < SEG_PHASES; i++)
 			run.phase_ns[i] = peek(&t->own_sums[i]);
+		label_count_spans(run.run, spans);
 		spans += add_helpers(&run);
-		label_finish(&run, spans);
+		label_finish(&run, spans, whole);
 	}
 	/* Pairs with the acquire in read_label(): a run that is seen closed is seen counted. */
 	atomic_store_explicit(
@@ -128,44 +138,108 @@ close_run(struct thread *t, const uint64_t *duration_ns)
 void
 run_abandon(struct thread *t)
 {
-	run_flush_held(t);
+	if (t->hold != 0) {
+		pthread_mutex_lock(&probe_mutex);
+		hold_end(t);
+		pthread_mutex_unlock(&probe_mutex);
+		hold_flush(t);
+	}
 	if (peek(&t->own_run) != 0)
 		thread_write_off(t, peek(&t->own_run));
-	close_run(t, NULL);
+	close_run(t, NULL, false);
 }
 
-static void
-finish_run(struct thread *t, uint64_t end_ns, const uint64_t *timed_ns)
+/* Spans that began in the run and outlast it have probably missed their ends. */
+static struct frame *
+suspect_open_spans(struct thread *t)
 {
-	uint64_t elapsed_ns = end_ns > t->run_start_ns ? end_ns - t->run_start_ns : 0;
 	struct frame *f;
 
 	for (f = t->top; f > t->frames && (f->start_ns == 0 || f->start_ns > t->run_start_ns); f--)
 		f->suspect = true;
 	if (t->excess > 0 && f < t->top)
 		span_give_up(t, f);
-	/* What a skipped run did is not the self time of the span around it. */
-	if (peek(&t->own_run) & SEG_RUN_SKIPPED)
-		f->child_ns += elapsed_ns;
-	close_run(t, timed_ns != NULL ? timed_ns : &elapsed_ns);
+	return f;
 }
 
 void
-optop_run_begin(const char *label)
+run_finish(struct thread *t, uint64_t end_ns, const uint64_t *timed_ns, bool whole)
+{
+	uint64_t elapsed_ns = end_ns > t->run_start_ns ? end_ns - t->run_start_ns : 0;
+	struct frame *around = suspect_open_spans(t);
+
+	/* What a skipped run did is not the self time of the span around it. */
+	if (peek(&t->own_run) & SEG_RUN_SKIPPED)
+		around->child_ns += elapsed_ns;
+	close_run(t, timed_ns != NULL ? timed_ns : &elapsed_ns, whole);
+}
+
+void
+run_record(const char *label, uint64_t start_ns, uint64_t end_ns)
+{
+	unsigned number;
+
+	pthread_mutex_lock(&probe_mutex);
+	if ((number = label_find(name_of(label))) != 0) {
+		uint64_t index = atomic_fetch_add(&probe.labels[number].shared->begun, 1);
+		struct seg_run run = { SEG_RUN(index, number) | SEG_RUN_SKIPPED, start_ns,
+			end_ns > start_ns ? end_ns - start_ns : 0 };
+
+		if (index >= config.warmup)
+			label_finish(&run, 0, true);
+	}
+	pthread_mutex_unlock(&probe_mutex);
+}
+
+void
+optop_run_record(const char *label, uint64_t start_ns, uint64_t end_ns)
 {
 	struct thread *t = thread_enter(true);
 
 	if (t == NULL)
 		return;
+	run_record(label, start_ns, end_ns);
+	thread_leave(t);
+}
+
+/* With no `site`, the caller cannot have missed an end. */
+static void
+begin_own_run(const char *label, const void *site, const void *frame)
+{
+	struct thread *t = thread_enter(true), *own;
+
+	if (t == NULL)
+		return;
 	if (!peek(&probe.own_runs))
 		poke(&probe.own_runs, true);
-	if (t->guessed)
+	own = t->task.thread != NULL ? t->task.thread : t;
+	if (own->guessed)
+		guess_give_up(own);
+	if (t->run_depth > 0 && nest_missed_end(&t->nest, label, site, frame)) {
+		segment_lose(SEG_LOST_MISMATCHED, 1);
+		suspect_open_spans(t);
 		run_abandon(t);
-	if (t->run_depth > 0)
-		t->run_depth++;
-	else
-		open_run(t, label, true);
+		nest_count_inner(&t->nest);
+	}
+	if (t->run_depth == 0) {
+		nest_open(&t->nest, label, site, frame);
+		run_open(t, label, true);
+	} else if (++t->run_depth == 2) {
+		nest_inner_begins(&t->nest, label);
+	}
 	thread_leave(t);
+}
+
+__attribute__((noinline)) void
+optop_run_begin(const char *label)
+{
+	begin_own_run(name_of(label), __builtin_return_address(0), __builtin_frame_address(0));
+}
+
+void
+optop_run_enter(const char *label)
+{
+	begin_own_run(name_of(label), NULL, NULL);
 }
 
 static void
@@ -178,7 +252,9 @@ end_own_run(const uint64_t *timed_ns)
 	if (t->run_depth == 0 || t->guessed)
 		segment_lose(SEG_LOST_MISMATCHED, 1);
 	else if (--t->run_depth == 0)
-		finish_run(t, clock_now(), timed_ns);
+		run_finish(t, clock_now(), timed_ns, true);
+	else if (t->run_depth == 1)
+		nest_inner_ends(&t->nest, timed_ns);
 	thread_leave(t);
 }
 
@@ -224,85 +300,5 @@ optop_run_cancel(void)
 		}
 		pthread_mutex_unlock(&probe_mutex);
 	}
-	thread_leave(t);
-}
-
-/* The thread, if it may guess and is between runs. */
-static struct thread *
-enter_to_guess(void)
-{
-	struct thread *t = thread_enter(true);
-
-	if (t == NULL)
-		return NULL;
-	if (t->run_depth == 0 && !peek(&probe.own_runs)) {
-		t->guessed = true;
-		return t;
-	}
-	if (t->detour & DETOUR_HELD)
-		run_abandon(t);
-	thread_leave(t);
-	return NULL;
-}
-
-/* Whether to record must be settled now, so it goes by the label that came next last time. */
-void
-optop_guess_hold(void)
-{
-	struct thread *t = enter_to_guess();
-
-	if (t == NULL)
-		return;
-	if (!(t->detour & DETOUR_HELD)) {
-		t->skip_held = !viewer_allows();
-		pthread_mutex_lock(&probe_mutex);
-		t->skip_held |= !label_due(probe.labels[t->last_label].successor);
-		pthread_mutex_unlock(&probe_mutex);
-		t->detour |= DETOUR_HELD;
-		t->run_start_ns = clock_now();
-	}
-	thread_leave(t);
-}
-
-bool
-optop_guess_begin(const char *label, bool visible)
-{
-	struct thread *t = enter_to_guess();
-
-	if (t != NULL) {
-		open_run(t, label, visible);
-		thread_leave(t);
-	}
-	return t != NULL;
-}
-
-void
-optop_guess_backdate(uint64_t start_ns)
-{
-	if (thread_self != NULL && thread_self->guessed)
-		thread_self->run_start_ns = start_ns;
-}
-
-void
-optop_guess_release(void)
-{
-	struct thread *t = thread_enter(false);
-
-	if (t == NULL)
-		return;
-	if (t->guessed)
-		run_abandon(t);
-	thread_leave(t);
-}
-
-void
-optop_guess_end(uint64_t end_ns)
-{
-	struct thread *t = thread_enter(false);
-
-	if (t == NULL)
-		return;
-	if (t->guessed && t->run_depth > 0)
-		finish_run(t, end_ns, NULL);
 	thread_leave(t);
 }

@@ -78,7 +78,7 @@ describe_process(struct seg_header *header)
 	header->started = time(NULL);
 	header->started_ns = clock_read(CLOCK_MONOTONIC);
 	header->offset_ns = (int64_t)(header->started_ns - clock_now());
-	header->rank = find_rank();
+	header->rank = config.rank != 0 ? config.rank - 1 : find_rank();
 	header->warmup = config.warmup;
 	header->sample = config.sample;
 	header->flags = config.standby ? SEG_STANDBY : 0;
@@ -220,23 +220,38 @@ segment_publish(void *object)
 	return offset;
 }
 
-void
-segment_note(enum seg_type type, const char *text)
+/* Returns whether it is there now. */
+static bool
+add_note(struct notes *notes, enum seg_type type, const char *text)
 {
 	size_t size = text_size(text);
 	uint64_t hash = hash_bytes(type, text, size);
 	struct seg_note *note;
 
-	if (!segment_open() || probe.nnotes == sizeof(probe.notes) / sizeof(probe.notes[0]))
-		return;
-	for (unsigned i = 0; i < probe.nnotes; i++)
-		if (probe.notes[i] == hash)
-			return;
-	if ((note = segment_add(type, sizeof(*note) + size + 1, URGENCY_LAST)) == NULL)
-		return;
-	probe.notes[probe.nnotes++] = hash;
+	for (unsigned i = 0; i < notes->n; i++)
+		if (notes->hashes[i] == hash)
+			return true;
+	if (!segment_open() || notes->n == sizeof(notes->hashes) / sizeof(notes->hashes[0]) ||
+	    (note = segment_add(type, sizeof(*note) + size + 2, URGENCY_LAST)) == NULL)
+		return false;
+	notes->hashes[notes->n++] = hash;
 	memcpy(note->text, text, size);
+	note->text[size + 1] = (char)(notes == &probe.program_notes);
 	segment_publish(note);
+	return true;
+}
+
+void
+segment_note(enum seg_type type, const char *text)
+{
+	add_note(&probe.our_notes, type, text);
+}
+
+void
+segment_program_note(const char *text)
+{
+	if (!add_note(&probe.program_notes, SEG_NOTE, text))
+		segment_note(SEG_NOTE, PROGRAM_NOTES_FULL);
 }
 
 void

@@ -6,7 +6,6 @@
 
 #include "core/probe/probe.h"
 
-#define HELD_MAX 65536
 #define EXCESS_MAX 4096 /* Nesting this much too deep is taken for ends that were missed. */
 
 #define COLD __attribute__((noinline))
@@ -80,28 +79,16 @@ write_span(struct thread *t, uint32_t offset, struct span span)
 static bool
 recording(struct thread *t)
 {
-	/* Pairs with the release in share_open_runs(): the earlier runs' results are seen. */
+	/* Pairs with the release in run_share(): the earlier runs' results are seen. */
 	uint64_t run = atomic_load_explicit(t->run_source, memory_order_acquire);
 
 	if (t->detour & DETOUR_HELD)
-		return !t->skip_held;
+		return !(t->hold & SEG_RUN_SKIPPED);
+	if (RUN_IS_HELD(run))
+		run = hold_as_seen(t, run);
 	if (run != t->run)
 		thread_meet(t, run);
-	return run != 0 ? !(run & SEG_RUN_SKIPPED) : !config.standby || optop_watched();
-}
-
-static void
-hold(struct thread *t, const struct span *span)
-{
-	if (t->held == NULL && (t->held = probe_map(HELD_MAX * sizeof(*t->held))) == NULL) {
-		segment_lose(SEG_LOST_SPANS, 1);
-		return;
-	}
-	t->held[t->nheld++] = *span;
-	if (t->nheld == HELD_MAX) {
-		run_flush_held(t);
-		t->detour |= DETOUR_HELD;
-	}
+	return run != 0 ? !(run & SEG_RUN_SKIPPED) : run_is_allowed();
 }
 
 void
@@ -110,10 +97,13 @@ span_commit(struct thread *t, const struct span *span)
 	struct seg_slot *slot;
 	uint32_t offset;
 
+	t = thread_with_run(t);
+	if (peek(&t->lent.added) != peek(&t->lent.taken) && recording(t) && t->run == 0)
+		hold_catch_up(t);
 	if (!recording(t))
 		return;
-	if (t->detour & DETOUR_HELD) {
-		hold(t, span);
+	if (t->detour & DETOUR_HELD || t->run == RUN_HELD) {
+		hold_span(t, span);
 		return;
 	}
 	if ((offset = t->slots[ID_INDEX(span->id)]) == 0 &&
@@ -212,8 +202,11 @@ begin_in_general(optop_id id)
 		return;
 	}
 	if (make_room(t)) {
+		struct thread *runner = thread_with_run(t);
+
 		/* A worker's span may outlast the skipped run, or be inside one that does. */
-		recorded = recording(t) || (t->run != 0 && t->run_depth == 0 && !t->guessed);
+		recorded = recording(runner) ||
+		    (runner->run != 0 && runner->run_depth == 0 && !runner->guessed);
 		*++t->top = (struct frame){
 			.id = id, .unrecorded = !recorded, .start_ns = recorded ? clock_now() : 0
 		};
@@ -299,8 +292,8 @@ end_unusual(struct thread *t)
 	thread_leave(t);
 }
 
-void
-optop_end(optop_id id)
+static HOT void
+end(optop_id id, bool overlapped)
 {
 	struct thread *t = thread_self;
 	struct seg_slot *slot;
@@ -309,7 +302,7 @@ optop_end(optop_id id)
 	uint32_t offset;
 
 	if (unlikely(t == NULL || t->detour != 0)) {
-		end_in_general(id, false);
+		end_in_general(id, overlapped);
 		return;
 	}
 	t->detour = DETOUR_BUSY;
@@ -318,7 +311,7 @@ optop_end(optop_id id)
 	if (unlikely(f->plain_id != id || peek(t->run_source) != t->run ||
 		(offset = t->slots[ID_INDEX(id)]) == 0)) {
 		t->detour = 0;
-		end_in_general(id, false);
+		end_in_general(id, overlapped);
 		return;
 	}
 	/* Reading the clock takes long enough to fetch these meanwhile. */
@@ -343,6 +336,12 @@ optop_end(optop_id id)
 }
 
 void
+optop_end(optop_id id)
+{
+	end(id, false);
+}
+
+void
 optop_begin_cold(optop_id id)
 {
 	const struct thread *t = thread_self;
@@ -356,7 +355,7 @@ optop_begin_cold(optop_id id)
 void
 optop_end_overlapped(optop_id id)
 {
-	end_in_general(id, true);
+	end(id, true);
 }
 
 void
@@ -391,7 +390,7 @@ record(const struct span *span, bool inside)
 		segment_lose(SEG_LOST_SPANS, 1);
 		return;
 	}
-	if (make_room(t) && recording(t)) {
+	if (make_room(t) && recording(thread_with_run(t))) {
 		charge_parent(t->top, span->id, inside ? span->self_ns : 0);
 		span_commit(t, span);
 	}
@@ -438,7 +437,7 @@ int
 optop_recording(void)
 {
 	struct thread *t = thread_enter(true);
-	bool answer = t != NULL && recording(t);
+	bool answer = t != NULL && recording(thread_with_run(t));
 
 	if (t != NULL)
 		thread_leave(t);

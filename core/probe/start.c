@@ -94,11 +94,15 @@ after_fork(void)
 	errno = error;
 }
 
-/* At load, since one thread may fork while another holds the mutex for the very first probe. */
+/*
+ * At load, since one thread may fork while another holds the mutex for the very first probe; or
+ * at that probe, if another library's constructor makes it first.
+ */
 __attribute__((constructor(101))) static void
 follow_forks(void)
 {
-	config.follows_forks = pthread_atfork(NULL, NULL, after_fork) == 0;
+	if (!config.follows_forks)
+		config.follows_forks = pthread_atfork(NULL, NULL, after_fork) == 0;
 }
 
 static const char *
@@ -136,6 +140,7 @@ switch_on(void)
 	snprintf(config.filter, sizeof(config.filter), "%s", variable("OPTOP_FILTER"));
 	snprintf(config.launcher, sizeof(config.launcher), "%s", variable(SEG_LAUNCHER));
 	config.generation = 1;
+	follow_forks();
 	if (!config.follows_forks)
 		return;
 	clock_calibrate();
@@ -204,9 +209,43 @@ optop_note(const char *text)
 	struct guard guard;
 
 	if (text != NULL && probe_on() && probe_enter(&guard)) {
+		segment_program_note(text);
+		probe_leave(&guard);
+	}
+}
+
+void
+optop_warn(const char *text)
+{
+	struct guard guard;
+
+	if (probe_on() && probe_enter(&guard)) {
 		segment_note(SEG_NOTE, text);
 		probe_leave(&guard);
 	}
+}
+
+void
+optop_rank(int rank)
+{
+	struct guard guard;
+
+	if (!probe_on() || !probe_enter(&guard))
+		return;
+	config.rank = rank + 1;
+	if (peek(&probe.header) != NULL)
+		poke(&peek(&probe.header)->rank, rank);
+	probe_leave(&guard);
+}
+
+void
+optop_run_cost(double factor)
+{
+	struct seg_header *header = peek(&probe.header);
+	double units = factor * SEG_COST_UNIT + 1;
+
+	if (header != NULL && units >= 1)
+		poke(&header->run_cost, units < UINT32_MAX ? (uint32_t)units : UINT32_MAX);
 }
 
 void

@@ -17,13 +17,14 @@ static bool have_exit_key;
 static void
 retire(void *unused)
 {
-	struct thread *t = thread_enter(false);
+	struct thread *t = thread_enter_own(false);
 	struct guard guard;
 
 	(void)unused;
 	if (t == NULL)
 		return;
-	run_abandon(t);
+	task_drop_all(t);
+	guess_give_up(t);
 	span_give_up(t, t->frames);
 	probe_lock(&guard);
 	thread_self = NULL;
@@ -44,17 +45,17 @@ unload(void)
 
 /* The first threads' rings hold a whole training step.  A thousand of those would not fit. */
 static uint32_t
-ring_capacity(unsigned number)
+ring_capacity(unsigned number, bool extra)
 {
 	if (probe.size < SEG_SIZE / 8 || number >= FEW_THREADS)
 		return 512;
-	return number < 4 ? 16384 : 4096;
+	return number < 4 && !extra ? 16384 : 4096;
 }
 
 static struct thread *
-create(void)
+create(bool extra)
 {
-	uint32_t capacity = ring_capacity(probe.nthreads);
+	uint32_t capacity = ring_capacity(probe.nthreads, extra);
 	size_t ring_size = capacity * sizeof(struct seg_span);
 	struct seg_thread *shared =
 	    segment_add(SEG_THREAD, sizeof(*shared) + ring_size, URGENCY_LAST);
@@ -64,11 +65,14 @@ create(void)
 		return NULL;
 	shared->capacity = capacity;
 	shared->number = probe.nthreads;
-	prctl(PR_GET_NAME, shared->name);
+	if (extra)
+		memcpy(shared->name, "task", sizeof("task"));
+	else
+		prctl(PR_GET_NAME, shared->name);
 	memset(shared->ring, 0, ring_size); /* Takes the page faults now, outside any span. */
 	segment_publish(shared);
 
-	t->shared = shared;
+	t->shared = t->credited = shared;
 	t->segment = segment_at(0);
 	t->tick_ns = config.tick_ns;
 	t->ring_mask = capacity - 1;
@@ -76,7 +80,22 @@ create(void)
 	t->run_source = &probe.only_run;
 	t->run = UINT64_MAX; /* No run's id, so the first span calls thread_meet(). */
 	t->detour = config.standby || config.tick_ns == 0 ? DETOUR_ALWAYS : 0;
-	return probe.threads[probe.nthreads++] = t;
+	probe.threads[probe.nthreads] = t;
+	probe.nthreads++; /* Only now: those who do not hold the mutex go by this count. */
+	return t;
+}
+
+struct thread *
+thread_extra(void)
+{
+	struct thread *t = NULL;
+	struct guard guard;
+
+	probe_lock(&guard);
+	if (probe.nthreads < SEG_THREADS)
+		t = create(true);
+	probe_leave(&guard);
+	return t;
 }
 
 /* One that a thread of this name left, so that the name stays true; with many threads, any. */
@@ -109,7 +128,7 @@ adopt(void)
 		have_exit_key = pthread_key_create(&exit_key, retire) == 0;
 	if (thread_self == NULL && segment_open()) {
 		if ((t = take_vacant()) == NULL && probe.nthreads < SEG_THREADS)
-			t = create();
+			t = create(false);
 	}
 	if (t != NULL) {
 		probe.nactive++;
@@ -121,18 +140,44 @@ adopt(void)
 	return thread_self;
 }
 
-struct thread *
-thread_enter(bool create)
+static struct thread *
+enter(struct thread *t)
+{
+	t->detour |= DETOUR_BUSY;
+	atomic_signal_fence(memory_order_seq_cst);
+	thread_self = t;
+	return t;
+}
+
+/* The block that the thread used last, unless that is still in use. */
+static struct thread *
+idle_block(bool create)
 {
 	struct thread *t = thread_self;
 
 	if (t == NULL && create)
 		t = adopt();
-	if (t == NULL || t->detour & DETOUR_BUSY)
+	return t != NULL && !(t->detour & DETOUR_BUSY) ? t : NULL;
+}
+
+struct thread *
+thread_enter(bool create)
+{
+	struct thread *t = idle_block(create);
+
+	if (t == NULL)
 		return NULL;
-	t->detour |= DETOUR_BUSY;
-	atomic_signal_fence(memory_order_seq_cst);
-	return t;
+	return enter(t->detour & DETOUR_TASKS ? task_current(t) : t);
+}
+
+struct thread *
+thread_enter_own(bool create)
+{
+	struct thread *t = idle_block(create);
+
+	if (t == NULL)
+		return NULL;
+	return enter(t->task.thread != NULL ? t->task.thread : t);
 }
 
 bool
@@ -147,7 +192,7 @@ thread_lane(struct thread *t, unsigned label)
 		return false;
 	probe_lock(&guard);
 	if ((lane->shared = segment_add(SEG_LANE, sizeof(*lane->shared), URGENCY_LAST)) != NULL) {
-		lane->shared->thread = segment_offset(t->shared);
+		lane->shared->thread = segment_offset(t->credited);
 		lane->shared->label = label != 0 ? segment_offset(probe.labels[label].shared) : 0;
 		segment_publish(lane->shared);
 	}
@@ -204,7 +249,7 @@ thread_meet(struct thread *t, uint64_t run)
 	t->detour &= ~(unsigned)DETOUR_SKIPPED;
 	if (run & SEG_RUN_SKIPPED)
 		t->detour |= DETOUR_SKIPPED;
-	if (run & SEG_RUN_SKIPPED || !thread_lane(t, SEG_RUN_LABEL(run)))
+	if (run & SEG_RUN_SKIPPED || run == RUN_HELD || !thread_lane(t, SEG_RUN_LABEL(run)))
 		return;
 	t->slots = lane->slots;
 	if (run == 0)

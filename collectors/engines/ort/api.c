@@ -190,7 +190,7 @@ wrap(void)
 	void *const *real = api.real_base->get_api(1);
 
 	if (minor < 10 || real == NULL || library_of(real) != library_of(real + SLOTS_MAX)) {
-		optop_note("ONNX Runtime is not recorded: optop knows versions 1.x from 1.10 on");
+		optop_warn("ONNX Runtime is not recorded: optop knows versions 1.x from 1.10 on");
 		return;
 	}
 	memcpy(api.table, api.real = real, sizeof(api.table));

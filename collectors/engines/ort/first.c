@@ -66,7 +66,7 @@ first_runs_record(struct first_runs *first, void (*session_end)(void *), void *s
 		if (!node->is_run || (run = next_run_of(first, node->thread)) == NULL)
 			continue;
 		if (!optop_guess_begin(run->label, true)) {
-			optop_note(
+			optop_warn(
 			    "ONNX Runtime before 1.25: nodes cannot be shown in runs that the program marks itself");
 			break;
 		}

@@ -157,7 +157,7 @@ profile_prepare(char prefix[PREFIX_SIZE])
 
 	/* A file that passed the limit would kill the program. */
 	if (getrlimit(RLIMIT_FSIZE, &limit) == -1 || limit.rlim_cur != RLIM_INFINITY) {
-		optop_note(
+		optop_warn(
 		    "ONNX Runtime: its nodes come through a file, which is not safe under ulimit -f; runs are only timed");
 		return false;
 	}
@@ -170,7 +170,7 @@ profile_prepare(char prefix[PREFIX_SIZE])
 		snprintf(strchr(prefix, '\0'), sizeof("/run"), "/run");
 		return true;
 	}
-	optop_note(
+	optop_warn(
 	    "ONNX Runtime: its nodes come through a file, and neither /dev/shm nor /tmp takes one; runs are only timed");
 	*prefix = '\0';
 	return false;

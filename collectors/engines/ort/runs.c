@@ -71,7 +71,7 @@ void
 optop_ort_stand_aside(void)
 {
 	ort.aside = true;
-	optop_note("ONNX Runtime: the program uses its profiler, so runs are only timed");
+	optop_warn("ONNX Runtime: the program uses its profiler, so runs are only timed");
 }
 
 void
@@ -80,7 +80,7 @@ optop_ort_session_prefix(char prefix[PREFIX_SIZE])
 	*prefix = '\0';
 	if (ort.enable != NULL || ort.aside)
 		return;
-	optop_note(
+	optop_warn(
 	    "ONNX Runtime before 1.25 shows the nodes of a session's first runs alone, and none on standby; later runs are only timed");
 	if (optop_mode() != OPTOP_STANDBY)
 		profile_prepare(prefix);
@@ -125,7 +125,7 @@ optop_ort_session_made(void *address, const char *model, const char *prefix)
 	}
 	pthread_mutex_unlock(&ort.mutex);
 	if (address != NULL && s == NULL)
-		optop_note("ONNX Runtime: over 256 sessions at once; the rest are not recorded");
+		optop_warn("ONNX Runtime: over 256 sessions at once; the rest are not recorded");
 	if (*prefix == '\0' || (s != NULL && s->first != NULL))
 		return;
 	if (address != NULL)
@@ -231,7 +231,7 @@ record_run(void)
 		end_ns = call.start_ns + run->duration_ns;
 		call.session->failures = 0;
 	} else if (++call.session->failures == FAILURES_MAX) {
-		optop_note(
+		optop_warn(
 		    "ONNX Runtime writes no whole profile, as when /dev/shm is full; runs are only timed");
 	}
 	free(nodes.at);
@@ -251,7 +251,7 @@ release_options(void)
 	call.use->runs--;
 	pthread_mutex_unlock(&ort.mutex);
 	if (shared)
-		optop_note(
+		optop_warn(
 		    "ONNX Runtime: runs that share one RunOptions across threads are only timed");
 	return shared;
 }

@@ -125,7 +125,7 @@ range_start(const char *api, const char *domain, const char *name)
 			return handle;
 		}
 	}
-	optop_note("thousands of ranges have been started and not ended: some are not recorded");
+	optop_warn("thousands of ranges have been started and not ended: some are not recorded");
 	return ++count;
 }
 

@@ -158,7 +158,7 @@ optop_torch_install(unsigned calls)
 	if (trial.calls != calls)
 		return "its callbacks did not see a known call";
 	if (torch.inputs == 0)
-		optop_note("PyTorch: shapes failed their self-check, and are left out");
+		optop_warn("PyTorch: shapes failed their self-check, and are left out");
 	spans_prepare();
 	abi_hook(HOOKS_OPS);
 	runs_prepare();

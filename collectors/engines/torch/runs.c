@@ -138,7 +138,7 @@ start(struct thread *t, const char *label)
 	if (label != NULL)
 		optop_guess_begin(label, true);
 	else
-		optop_guess_hold();
+		optop_guess_hold(false);
 	if (t->state == RUN_NONE)
 		t->start_ns = t->last_ns = t->wait_ns = optop_now();
 	t->state = RUN_HELD;

@@ -1,0 +1,178 @@
+/* The runs that an adapter guesses.  They are a thread's, whatever tasks it has. */
+#include <time.h>
+
+#include "core/probe/probe.h"
+
+static bool
+looks_whole(const struct thread *t)
+{
+	return label_looks_whole(peek(&t->own_run), t->head - t->run_head);
+}
+
+/* Takes back optop_guess_rest(), and ends the run if viewers may have counted it by now. */
+static void
+wake(struct thread *t)
+{
+	uint64_t due_ns = t->rest != NULL ? peek(&t->rest->due_ns) : 0;
+
+	if (due_ns == 0)
+		return;
+	poke(&t->rest->due_ns, 0);
+	if (clock_read(CLOCK_MONOTONIC) > due_ns)
+		run_finish(t, t->rest->end_ns, NULL, t->rest->whole);
+}
+
+/* The thread's block, if it has a guessed run once it has woken. */
+static struct thread *
+enter_guessed(void)
+{
+	struct thread *t = thread_enter_own(false);
+
+	if (t == NULL)
+		return NULL;
+	wake(t);
+	if (t->guessed)
+		return t;
+	thread_leave(t);
+	return NULL;
+}
+
+void
+guess_give_up(struct thread *t)
+{
+	wake(t);
+	run_abandon(t);
+}
+
+/* The thread's block, if it may guess and is between runs. */
+static struct thread *
+enter_to_guess(void)
+{
+	struct thread *t = thread_enter_own(true);
+
+	if (t == NULL)
+		return NULL;
+	wake(t);
+	if (t->run_depth == 0 && !peek(&probe.own_runs)) {
+		t->guessed = true;
+		return t;
+	}
+	if (t->hold != 0)
+		run_abandon(t);
+	thread_leave(t);
+	return NULL;
+}
+
+void
+optop_guess_hold(bool sure)
+{
+	struct thread *t = enter_to_guess();
+
+	if (t == NULL)
+		return;
+	hold_begin(t, sure);
+	thread_leave(t);
+}
+
+bool
+optop_guess_begin(const char *label, bool visible)
+{
+	struct thread *t = enter_to_guess();
+
+	if (t == NULL)
+		return false;
+	run_open(t, label, visible);
+	thread_leave(t);
+	return true;
+}
+
+void
+optop_guess_backdate(uint64_t start_ns)
+{
+	struct thread *t = enter_guessed();
+
+	if (t == NULL)
+		return;
+	t->run_start_ns = start_ns;
+	thread_leave(t);
+}
+
+void
+optop_guess_release(void)
+{
+	struct thread *t = enter_guessed();
+
+	if (t == NULL)
+		return;
+	run_abandon(t);
+	thread_leave(t);
+}
+
+static void
+end_guess(uint64_t end_ns, bool sure)
+{
+	struct thread *t = enter_guessed();
+
+	if (t == NULL)
+		return;
+	if (t->run_depth > 0)
+		run_finish(t, end_ns, NULL, sure || looks_whole(t));
+	thread_leave(t);
+}
+
+void
+optop_guess_end(uint64_t end_ns)
+{
+	end_guess(end_ns, true);
+}
+
+void
+optop_guess_cut(uint64_t end_ns)
+{
+	end_guess(end_ns, false);
+}
+
+static bool
+have_rest(struct thread *t)
+{
+	struct guard guard;
+
+	if (t->rest != NULL)
+		return true;
+	probe_lock(&guard);
+	if ((t->rest = segment_add(SEG_REST, sizeof(*t->rest), URGENCY_LAST)) != NULL)
+		segment_publish(t->rest);
+	probe_leave(&guard);
+	return t->rest != NULL;
+}
+
+void
+optop_guess_rest(uint64_t end_ns, uint64_t wait_ns)
+{
+	struct thread *t = enter_guessed();
+
+	if (t == NULL)
+		return;
+	if (peek(&t->own_run) != 0 && have_rest(t)) {
+		/* Pairs with the fence in read_rest(): whoever sees these stores sees it was woken. */
+		atomic_thread_fence(memory_order_release);
+		t->rest->run = peek(&t->own_run);
+		t->rest->start_ns = t->run_start_ns;
+		t->rest->end_ns = end_ns;
+		t->rest->whole = looks_whole(t);
+		/* Pairs with the acquire in read_rest(). */
+		atomic_store_explicit(
+		    &t->rest->due_ns, clock_read(CLOCK_MONOTONIC) + wait_ns, memory_order_release);
+	}
+	thread_leave(t);
+}
+
+bool
+optop_guess_resume(void)
+{
+	struct thread *t = enter_guessed();
+
+	if (t != NULL)
+		thread_leave(t);
+	return t != NULL;
+}

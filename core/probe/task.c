@@ -1,0 +1,170 @@
+/*
+ * Tasks that take turns on a thread.  One that has a span or a run open borrows a block, as if it
+ * were a thread, and thread_self is whichever block was used last.  All of them stay off the fast
+ * path, since any span may be the first after a switch.
+ */
+#include "core/probe/probe.h"
+
+#define TASKS_MAX (SEG_THREADS * 3 / 4) /* The rest of the blocks are for threads. */
+
+struct thread *
+task_current(struct thread *t)
+{
+	struct thread *own = t->task.thread != NULL ? t->task.thread : t;
+	uintptr_t key = own->tasks != NULL ? *own->current : 0;
+
+	if (key == 0)
+		return own;
+	if (peek(&t->task.key) == key)
+		return t;
+	for (t = own->tasks; t != NULL; t = t->task.next)
+		if (peek(&t->task.key) == key)
+			return t;
+	return own;
+}
+
+/* A handle is the count of tasks begun, above the number of the block.  NULL if it has ended. */
+static struct thread *
+find(uint64_t handle)
+{
+	unsigned number = handle % SEG_THREADS;
+	struct thread *t = number < probe.nthreads ? probe.threads[number] : NULL;
+
+	return t != NULL && handle != 0 && peek(&t->task.handle) == handle ? t : NULL;
+}
+
+static void
+drop(struct thread *own, struct thread *t)
+{
+	struct thread **link = &own->tasks;
+
+	while (*link != t)
+		link = &(*link)->task.next;
+	*link = t->task.next;
+	if (own->tasks == NULL)
+		own->detour &= ~(unsigned)DETOUR_TASKS;
+	run_abandon(t);
+	span_give_up(t, t->frames);
+	t->detour &= ~(unsigned)DETOUR_TASKS;
+	t->task.thread = NULL;
+	poke(&t->task.handle, 0);
+	poke(&t->task.key, 0);
+	pthread_mutex_lock(&probe_mutex);
+	t->next_vacant = probe.vacant_tasks;
+	probe.vacant_tasks = t;
+	pthread_mutex_unlock(&probe_mutex);
+}
+
+void
+task_drop_all(struct thread *own)
+{
+	while (own->tasks != NULL)
+		drop(own, own->tasks);
+}
+
+static void
+drop_orphans(struct thread *own)
+{
+	struct thread *next;
+
+	for (struct thread *t = own->tasks; t != NULL; t = next) {
+		next = t->task.next;
+		if (peek(&t->task.key) == 0)
+			drop(own, t);
+	}
+}
+
+static struct thread *
+borrow_block(void)
+{
+	struct thread *t;
+
+	pthread_mutex_lock(&probe_mutex);
+	if ((t = probe.vacant_tasks) != NULL)
+		probe.vacant_tasks = t->next_vacant;
+	pthread_mutex_unlock(&probe_mutex);
+	if (t == NULL && probe.ntasks < TASKS_MAX && (t = thread_extra()) != NULL)
+		probe.ntasks++;
+	return t;
+}
+
+static struct thread *
+add(struct thread *own, struct thread *parent)
+{
+	struct thread *t;
+
+	drop_orphans(own);
+	if ((t = borrow_block()) == NULL)
+		return NULL;
+	t->task.thread = own;
+	t->task.next = own->tasks;
+	t->task.open = 0;
+	t->task.parent = parent;
+	t->task.parent_run = 0;
+	if (parent != NULL && parent->task.thread == own)
+		t->task.parent_run = peek(&parent->own_run);
+	poke(&t->task.key, *own->current);
+	poke(&t->task.handle, ++config.tasks_begun * SEG_THREADS + t->shared->number);
+	t->detour |= DETOUR_TASKS;
+	own->detour |= DETOUR_TASKS;
+	own->tasks = t;
+	return t;
+}
+
+uint64_t
+optop_task_begin(const uintptr_t *current, uint64_t parent, const char *label, optop_id id)
+{
+	struct thread *own = thread_enter_own(true), *t = NULL;
+
+	if (own == NULL)
+		return 0;
+	own->current = current;
+	if (*current != 0 && (t = task_current(own)) == own)
+		t = add(own, find(parent));
+	thread_leave(own);
+	if (t == NULL)
+		return 0;
+	t->task.open++;
+	if (label != NULL)
+		optop_run_enter(label);
+	else
+		optop_begin(id);
+	return peek(&t->task.handle);
+}
+
+/* A generator may be closed from any task, so for this call the word is one of our own. */
+static void
+end_in(struct thread *t, optop_id id)
+{
+	struct thread *own = t->task.thread;
+	const uintptr_t *current = own->current, key = peek(&t->task.key);
+
+	own->current = &key;
+	if (id != 0)
+		optop_end_overlapped(id);
+	else
+		optop_run_end();
+	own->current = current;
+}
+
+void
+optop_task_end(uint64_t handle, optop_id id)
+{
+	struct thread *own = thread_enter_own(true), *t = find(handle);
+
+	if (own == NULL)
+		return;
+	thread_leave(own);
+	if (t == NULL || t->task.thread != own || peek(&t->task.key) == 0) {
+		/* Only its own thread may touch it. */
+		if (t != NULL)
+			poke(&t->task.key, 0);
+		segment_lose(SEG_LOST_MISMATCHED, 1);
+		return;
+	}
+	end_in(t, id);
+	if (--t->task.open == 0 && thread_enter_own(false) != NULL) {
+		drop(own, t);
+		thread_leave(own);
+	}
+}
