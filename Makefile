@@ -15,15 +15,13 @@ PACKAGES = ncursesw libbsd libcjson zlib
 FLAGS = -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. -Wall -Wextra -Wno-missing-field-initializers $(WERROR) $(SANITIZE)
 VIEWER_FLAGS := $(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 VIEWER_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lm
-# With descriptors, a library that is loaded late cannot run out of thread-local space.
-TLS_FLAGS := $(call accepted,-mtls-dialect=gnu2)
-GUEST_FLAGS = -fPIC -pthread -fno-semantic-interposition -fasynchronous-unwind-tables $(TLS_FLAGS)
+GUEST_FLAGS = -fPIC -pthread -fno-semantic-interposition -fasynchronous-unwind-tables
 LINK = $(CC) $(SANITIZE) $(CFLAGS) $(LDFLAGS) -o $@
 
 SOURCES = Makefile README.md collectors core man tests themes tui \
 	.ci .clang-format .clang-tidy .gitignore .packaging .ruff.toml
 PROBE = $(wildcard core/probe/*.c) core/filter.c
-CORE = $(wildcard core/*.c collectors/*.c $(addsuffix /*.c,$(addprefix collectors/,bench files live remote)))
+CORE = $(wildcard core/*.c collectors/*.c collectors/engines/choice.c $(addsuffix /*.c,$(addprefix collectors/,bench files live remote)))
 TUI = $(filter-out tui/main.c,$(wildcard tui/*.c))
 PYTHON_FILES = $(shell cd collectors/engines/python && ls sitecustomize.py optop/*.py optop/py.typed)
 
@@ -31,7 +29,8 @@ viewer = $(patsubst %.c,$(B)/obj/viewer/%.o,$1)
 guest = $(patsubst %.c,$(B)/obj/guest/%.o,$1)
 
 LIBRARY = $(B)/lib/liboptop.so
-ADAPTERS = $(patsubst %,$(B)/lib/optop/liboptop-%.so,ggml itt ort ranges torch)
+ADAPTERS = $(patsubst %,$(B)/lib/optop/liboptop-%.so,ggml itt ort python ranges torch)
+PRELOAD = $(B)/lib/optop/preload/liboptop-preload.so
 COPIES = $(B)/include/optop.h \
 	$(patsubst %,$(B)/share/optop/%,$(wildcard themes/*.json)) \
 	$(patsubst %,$(B)/lib/optop/python/%,$(PYTHON_FILES)) \
@@ -40,7 +39,7 @@ COPIES = $(B)/include/optop.h \
 	$(B)/share/bash-completion/completions/optop $(B)/share/zsh/site-functions/_optop \
 	$(B)/share/fish/vendor_completions.d/optop.fish
 PRODUCTS = $(B)/bin/optop $(LIBRARY).1 $(B)/lib/liboptop.a $(B)/lib/pkgconfig/optop.pc \
-	$(B)/lib/optop/demo $(ADAPTERS) $(COPIES)
+	$(B)/lib/optop/demo $(ADAPTERS) $(PRELOAD) $(COPIES)
 
 .PHONY: all demo install uninstall deb dist wheel clean have-packages
 .DELETE_ON_ERROR:
@@ -66,7 +65,12 @@ $(B)/obj/viewer/%.o: %.c | have-packages
 $(B)/obj/guest/core/probe/span.o: GUEST_FLAGS += -fno-tree-slp-vectorize \
 	$(firstword $(call accepted,-mbranches-within-32B-boundaries) $(call accepted,-Wa$(COMMA)-mbranches-within-32B-boundaries))
 
-# A preloaded library must not take the place of any of the program's own functions by accident.
+# Descriptors find a thread-local fastest, but glibc's may clobber vector registers at a thread's
+# first use.  So only the files that every span runs through have them, and those use no such register.
+$(call guest,core/probe/span.c collectors/engines/torch/spans.c collectors/engines/torch/runs.c): \
+	GUEST_FLAGS += $(call accepted,-mtls-dialect=gnu2 -mgeneral-regs-only)
+
+# An adapter must not take the place of any of the program's own functions by accident.
 $(B)/obj/guest/collectors/%.o $(B)/obj/guest/core/text.o: GUEST_FLAGS += -fvisibility=hidden -ffunction-sections
 
 $(B)/obj/guest/%.o: %.c
@@ -98,15 +102,32 @@ $(B)/lib/optop/demo: $(call guest,collectors/demo/demo.c) $(LIBRARY)
 	$(LINK) $< -L$(B)/lib -loptop -lm -Wl,-rpath,'$$ORIGIN/..'
 
 # An adapter is one file or one folder.
-$(B)/lib/optop/liboptop-%.so: $$(call guest,$$(wildcard $$(addprefix collectors/engines/,guest.c $$*.c $$*/*.c))) $(LIBRARY)
+$(B)/lib/optop/liboptop-%.so: $$(call guest,$$(wildcard $$(addprefix collectors/engines/,guest.c choice.c loader.c $$*.c $$*/*.c))) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -shared -pthread $(filter %.o,$^) -L$(B)/lib -loptop -ldl \
-		-Wl,--gc-sections,-z,nodelete,-rpath,'$$ORIGIN/..' $(SONAME)
+		-Wl,--gc-sections,-z,nodelete,-rpath,'$$ORIGIN/..'
 
+$(B)/lib/optop/liboptop-python.so $(B)/lib/optop/liboptop-torch.so: $(call guest,collectors/engines/cpython.c)
 $(B)/lib/optop/liboptop-ort.so: $(call guest,collectors/files/scan.c core/text.c)
 
-# MIGraphX opens ROCTX by this name, and so finds the library that is already loaded.
-$(B)/lib/optop/liboptop-ranges.so: private SONAME = -Wl,-soname,libroctx64.so
+ORT_VERSIONS := $(foreach minor,$(shell seq 10 59),$(foreach patch,0 1 2 3 4 5 6 7,VERS_1.$(minor).$(patch)))
+PRELOAD_FLAGS = -DORT_VERSIONS='"$(ORT_VERSIONS)"'
+BARE_LINK = $(CC) -shared -nostdlib -fPIC -O2 -Wl,-z,noexecstack,-z,lazy,--hash-style=both
+
+# It must load beside any libc, so it gets none of the user's flags and no library.  On x86 the loader
+# puts its platform in the path, which lets a 32-bit child find an empty library instead of an error.
+# musl takes the path as it is written.
+$(PRELOAD): $(wildcard $(addprefix collectors/engines/,preload/* choice.* loader.*))
+	@mkdir -p $(@D) $(B)/obj
+	@printf '%s { };\n' 'STAND_IN { local: stand_in_*; *.*; }; ROCTX_4.1' $(ORT_VERSIONS) >$(B)/obj/preload.map
+	@$(BARE_LINK) $(filter-out $(SANITIZE),$(FLAGS)) $(PRELOAD_FLAGS) -U_FORTIFY_SOURCE -fno-stack-protector \
+		-fvisibility=hidden -fasynchronous-unwind-tables -Wl,--version-script=$(B)/obj/preload.map \
+		-o $@ $(filter %.c,$^) -lgcc
+ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine)),)
+	@for platform in x86_64 haswell xeon_phi '$$PLATFORM'; do install -D -m 644 $@ "$(@D)/$$platform/$(@F)"; done
+	@mkdir -p $(@D)/i686
+	$(BARE_LINK) -m32 -xc /dev/null -o $(@D)/i686/$(@F)
+endif
 
 $(B)/lib/pkgconfig/optop.pc: core/probe/optop.pc.in
 	@mkdir -p $(@D)
@@ -123,7 +144,7 @@ $(B)/share/zsh/site-functions/_optop: tui/completions/optop.zsh ; $(COPY)
 $(B)/share/fish/vendor_completions.d/optop.fish: tui/completions/optop.fish ; $(COPY)
 
 install: all
-	@for file in $(PRODUCTS:$(B)/%=%); do \
+	@for file in $(PRODUCTS:$(B)/%=%) $$(cd $(B) && find lib/optop/preload -mindepth 2 -type f); do \
 		case $$file in bin/* | */demo) mode=755 ;; *) mode=644 ;; esac; \
 		install -D -m $$mode $(B)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; \
 	done

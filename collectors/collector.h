@@ -13,7 +13,7 @@ struct target {
 	char **command;
 	const struct bench *bench; /* If not NULL, this is to be run instead. */
 
-	const char *warmup, *sample; /* As for the environment, or NULL. */
+	const char *warmup, *sample, *engines; /* As for the environment, or NULL. */
 	bool standby;
 
 	enum {

@@ -72,6 +72,12 @@ uint64_t optop_run_index(void);
 /* optop_run_begin() for a caller that cannot miss an end, so that a second begin always nests. */
 void optop_run_enter(const char *label);
 
+/*
+ * Has a function called, on its thread, after each of the program's own runs begins or ends.  It is
+ * told whether the thread, or any of its tasks, now records.
+ */
+void optop_follow_runs(void (*follower)(bool recording));
+
 /* Counts a run that is over, without its ops. */
 void optop_run_record(const char *label, uint64_t start_ns, uint64_t end_ns);
 
@@ -91,7 +97,8 @@ void optop_iteration(
  * own, the task works for the run of task `parent`.  It returns the task's handle, or 0 if there
  * are too many.  optop_task_end() ends that span, or with an id of 0 that run.
  */
-uint64_t optop_task_begin(const uintptr_t *current, uint64_t parent, const char *label, optop_id id);
+uint64_t optop_task_begin(
+    const uintptr_t *current, uint64_t parent, const char *label, optop_id id);
 void optop_task_end(uint64_t task, optop_id id);
 
 /*

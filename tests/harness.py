@@ -43,6 +43,18 @@ def run(*command, status=0, input="", env=None, timeout=600, **options):
     return done
 
 
+def compile_c(source, *flags, compiler="cc"):
+    Path("a.c").write_text(source)
+    run(compiler, "a.c", *flags)
+
+
+def compile_engine(source, *flags):
+    """A program or library that uses optop.h."""
+    library = f"-L{BUILD}/lib", "-loptop", f"-Wl,-rpath,{BUILD}/lib", "-pthread"
+    sanitizers = ["-fsanitize=address,undefined"] * SANITIZED
+    compile_c(f"#include <optop.h>\n{source}", f"-I{BUILD}/include", *flags, *library, *sanitizers)
+
+
 def optop(*args, **options):
     return run(OPTOP, *args, **options)
 

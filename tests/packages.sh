@@ -20,6 +20,8 @@ test	run:tmux	tmux	tmux	tmux
 test	py:pytest	python3-pytest	python3-pytest	python-pytest
 test	run:zsh	zsh	zsh	zsh
 test	run:fish	fish	fish	fish
+libcs	run:musl-gcc	musl-tools	musl-gcc	musl
+libcs	file:/lib/ld-linux.so.2	libc6-i386	glibc.i686	lib32-glibc
 ssh	run:ssh	openssh-client	openssh-clients	openssh
 ssh	run:/usr/sbin/sshd	openssh-server	openssh-server	openssh
 net	run:ip	iproute2	iproute	iproute2

@@ -79,11 +79,13 @@ $(B)/tests/%: $(call guest,tests/programs/%.c) $(LIBRARY)
 ENGINE_PYTHON = $(or $(PYTHON),$(CACHE)/engines/bin/python)
 
 engine-environment:
-	@tests/packages.sh install build test venv net
+	@tests/packages.sh install build test venv net libcs
 	@$(MAKE) -s $(JOBS) test-programs
 	@[ -n "$(PYTHON)" ] || tests/venv.sh $(CACHE)/engines tests/engines/requirements.txt
 	@tests/conda.sh $(CACHE)/conda 'llama.cpp=*=cpu*' onednn 'onnxruntime-cpp=*=*cpu' tracy-profiler-client
 	@tests/conda.sh $(CACHE)/llama-python llama-cpp-python 'llama.cpp=*=cpu*'
+	@tests/venv.sh $(CACHE)/old-ort tests/engines/old-ort-requirements.txt
+	@tests/conda.sh $(CACHE)/old-glibc sysroot_linux-64=2.28
 	@tests/debs.sh $(CACHE)/prometheus prometheus prometheus-node-exporter
 
 test-engines: engine-environment
@@ -122,7 +124,7 @@ bench: engine-environment
 	@OPTOP_BUILD=$(abspath $(B)) OPTOP_CACHE=$(CACHE) OPTOP_PYTHON=$(ENGINE_PYTHON) $(SYSTEM_PYTHON) -B tests/bench/run.py $(ONLY)
 
 C_FILES = $(shell find core collectors tui tests -name '*.[ch]' -o -name '*.cc')
-TIDY_FLAGS = $(FLAGS) $(VIEWER_FLAGS) -Icore
+TIDY_FLAGS = $(FLAGS) $(VIEWER_FLAGS) $(PRELOAD_FLAGS) -Icore
 
 lint:
 	@tests/packages.sh install build test lint venv

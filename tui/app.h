@@ -54,9 +54,9 @@ struct triple {
 
 struct log {
 	VEC(char *) lines;
-	char *text; /* What they point into. */
-	off_t size; /* Of the file when it was read. */
-	bool whole; /* More than the last line was read. */
+	char *text;	/* What they point into. */
+	uint64_t stamp; /* Of the file, when it was read. */
+	bool whole;	/* More than the last line was read. */
 };
 
 /* What the views show, worked out from the profile. */

@@ -105,6 +105,8 @@ run_bench(struct options *o, struct error *err)
 static int
 run_exec(struct options *o, struct error *err)
 {
+	if (hooks_check(err) == -1)
+		print_line(stderr, "optop: %s", err->text);
 	return launch_exec(&o->target, err);
 }
 
@@ -165,6 +167,7 @@ main(int argc, char *argv[])
 		puts("optop " VERSION);
 	} else if (status == 0) {
 		options.ascii |= !utf8 && isatty(STDOUT_FILENO);
+		options_warn(&options);
 		status = run_command(&options, &err);
 	}
 	if (status == -1) {

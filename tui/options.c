@@ -1,6 +1,7 @@
 #include <bsd/stdlib.h>
 #include <limits.h>
 
+#include "collectors/engines/choice.h"
 #include "tui/options.h"
 #include "tui/report.h"
 
@@ -10,31 +11,41 @@ const char *const command_names[] = { "demo", "report", "exec", "list", "diff", 
 
 static const char *const table_names[] = { "ops", "runs", "history", "calls", "bench", NULL };
 
+enum commands {
+	DIFF = 1 << COMMAND_DIFF,
+	EXEC = 1 << COMMAND_EXEC,
+	WATCHING = 1 << COMMAND_WATCH | 1 << COMMAND_DEMO | 1 << COMMAND_REPORT,
+	TABLES = WATCHING | 1 << COMMAND_BENCH,
+	SCREENS = TABLES & ~(1 << COMMAND_REPORT),
+	PRINTING = TABLES | DIFF | 1 << COMMAND_LIST
+};
+
 /* clang-format off */
 const struct option_spec option_specs[] = {
 	{ "pid",      'p', OPTION_PIDS,    0,                  "PID",    "attach to these", NULL },
-	{ "format",   'f', OPTION_CHOICE,  AT(format),         "NAME",   "json, csv, md...", format_names },
-	{ "output",   'o', OPTION_TEXT,    AT(output),         "FILE",   "write a report", NULL },
-	{ "table",    0,   OPTION_CHOICE,  AT(table),          "NAME",   "ops, runs, calls...", table_names },
-	{ "window",   0,   OPTION_CHOICE,  AT(window),         "NAME",   "all, best, last...", window_names },
-	{ "group-by", 'g', OPTION_CHOICE,  AT(group),          "KEY",    "op, node, inputs...", group_names },
-	{ "sort",     's', OPTION_TEXT,    AT(sort),           "COLUMN", "self, calls, p99...", NULL },
-	{ "top",      'n', OPTION_COUNT,   AT(top),            "N",      "only N rows", NULL },
-	{ "label",    0,   OPTION_TEXT,    AT(label),          "NAME",   "only these runs", NULL },
-	{ "filter",   0,   OPTION_TEXT,    AT(filter),         "LIST",   "as in conv,!bwd", NULL },
-	{ "baseline", 0,   OPTION_TEXT,    AT(baseline),       "FILE",   "compare with it", NULL },
-	{ "threshold", 0,  OPTION_PERCENT, AT(threshold),      "PCT",    "for diff; default 3", NULL },
-	{ "warmup",   0,   OPTION_WARMUP,  AT(target.warmup),  "N",      "drop the first runs", NULL },
+	{ "format",   'f', OPTION_CHOICE,  AT(format),         "NAME",   "json, csv, md...", format_names, PRINTING },
+	{ "output",   'o', OPTION_TEXT,    AT(output),         "FILE",   "write a report", NULL, PRINTING },
+	{ "table",    0,   OPTION_CHOICE,  AT(table),          "NAME",   "ops, runs, calls...", table_names, TABLES | DIFF },
+	{ "window",   0,   OPTION_CHOICE,  AT(window),         "NAME",   "all, best, last...", window_names, TABLES },
+	{ "group-by", 'g', OPTION_CHOICE,  AT(group),          "KEY",    "op, node, inputs...", group_names, TABLES | DIFF },
+	{ "sort",     's', OPTION_TEXT,    AT(sort),           "COLUMN", "self, calls, p99...", NULL, TABLES },
+	{ "top",      'n', OPTION_COUNT,   AT(top),            "N",      "only N rows", NULL, TABLES | DIFF },
+	{ "label",    0,   OPTION_TEXT,    AT(label),          "NAME",   "only these runs", NULL, TABLES | DIFF },
+	{ "filter",   0,   OPTION_TEXT,    AT(filter),         "LIST",   "as in conv,!bwd", NULL, TABLES | DIFF },
+	{ "baseline", 0,   OPTION_TEXT,    AT(baseline),       "FILE",   "compare with it", NULL, TABLES },
+	{ "threshold", 0,  OPTION_PERCENT, AT(threshold),      "PCT",    "for diff; default 3", NULL, DIFF },
+	{ "warmup",   0,   OPTION_WARMUP,  AT(target.warmup),  "N",      "drop the first runs", NULL, TABLES | DIFF | EXEC },
 	{ "sample",   0,   OPTION_SAMPLE,  AT(target.sample),  "N|auto", "record 1 run in N", NULL },
 	{ "standby",  0,   OPTION_FLAG,    AT(target.standby), NULL,     "record if watched", NULL },
-	{ "every",    0,   OPTION_SECONDS, AT(every),          "SECS",   "report repeatedly", NULL },
-	{ "duration", 0,   OPTION_SECONDS, AT(duration),       "SECS",   "then stop", NULL },
-	{ "delay",    'd', OPTION_SECONDS, AT(delay),          "SECS",   "between refreshes", NULL },
+	{ "engines",  0,   OPTION_ENGINES, AT(target.engines), "LIST",   "as in torch or !ggml", engine_names, WATCHING | EXEC },
+	{ "every",    0,   OPTION_SECONDS, AT(every),          "SECS",   "report repeatedly", NULL, TABLES },
+	{ "duration", 0,   OPTION_SECONDS, AT(duration),       "SECS",   "then stop", NULL, TABLES },
+	{ "delay",    'd', OPTION_SECONDS, AT(delay),          "SECS",   "between refreshes", NULL, SCREENS },
 	{ "ssh",      0,   OPTION_TEXT,    AT(target.hosts),   "HOSTS",  "on these, as in a,b", NULL },
 	{ "ssh-command", 0, OPTION_TEXT,   AT(target.ssh),     "C",      "default ssh", NULL },
 	{ "remote-path", 0, OPTION_TEXT,   AT(target.remote_path), "P",  "default optop", NULL },
-	{ "theme",    0,   OPTION_TEXT,    AT(theme),          "NAME",   "light, nord...", NULL },
-	{ "ascii",    0,   OPTION_FLAG,    AT(ascii),          NULL,     "draw in ASCII", NULL },
+	{ "theme",    0,   OPTION_TEXT,    AT(theme),          "NAME",   "light, nord...", NULL, SCREENS },
+	{ "ascii",    0,   OPTION_FLAG,    AT(ascii),          NULL,     "draw in ASCII", NULL, PRINTING },
 	{ "help",     'h', OPTION_FLAG,    AT(help),           NULL,     "more: man optop", NULL },
 	{ "version",  'V', OPTION_FLAG,    AT(version),        NULL,     "print it", NULL },
 	{ "inputs",   0,   OPTION_TEXT,    AT(bench.inputs),   "LIST",   "a row for each set", NULL },
@@ -137,6 +148,20 @@ set_pids(struct options *o, const char *list, struct error *err)
 }
 
 static int
+check_engines(const char *list, const char *what, struct error *err)
+{
+	const char *mistake = engines_mistake(list);
+	char word[64];
+
+	if (mistake == NULL)
+		return 0;
+	snprintf(word, sizeof(word), "%.*s", (int)strcspn(mistake, ", "), mistake);
+	choose(engine_names, word, what, err);
+	append(err->text, sizeof(err->text), "; !NAME for all but one; or none");
+	return -1;
+}
+
+static int
 set_option(struct options *o, const struct option_spec *spec, const char *value, struct error *err)
 {
 	void *field = (char *)o + spec->offset;
@@ -165,6 +190,9 @@ set_option(struct options *o, const struct option_spec *spec, const char *value,
 			return error_set(
 			    err, "%s: \"%s\" is not a percentage, such as 3 or 2.5%%", name, value);
 		return 0;
+	case OPTION_ENGINES:
+		*(const char **)field = value;
+		return check_engines(value, name, err);
 	case OPTION_TEXT:
 		*(const char **)field = value;
 		return 0;
@@ -213,6 +241,7 @@ take_option(struct options *o, char *const *words, struct error *err)
 
 	if (spec == NULL)
 		return -1;
+	o->given |= UINT64_C(1) << (spec - option_specs);
 	if (is_for_bench(spec))
 		o->bench_option = spec->name;
 	if (spec->type == OPTION_FLAG && value != NULL)
@@ -281,6 +310,8 @@ check(const struct options *o, struct error *err)
 	if (!starts && t->warmup != NULL && t->files.n == 0)
 		return error_set(
 		    err, "--warmup cannot change a running process; press r to count from now");
+	if (starts && t->engines == NULL)
+		return check_engines(getenv(ENGINES_VARIABLE), ENGINES_VARIABLE, err);
 	return 0;
 }
 
@@ -312,6 +343,41 @@ options_parse(struct options *o, char *argv[], struct error *err)
 		}
 	}
 	return o->help || o->version ? 0 : check(o, err);
+}
+
+/* What else it needs, as the end of a sentence; or NULL. */
+static const char *
+unmet_need(const struct options *o, const struct option_spec *spec)
+{
+	const struct target *t = &o->target;
+
+	if (spec->type == OPTION_ENGINES && t->command == NULL)
+		return "a command that optop starts";
+	if ((spec->offset == AT(target.ssh) || spec->offset == AT(target.remote_path)) &&
+	    t->hosts == NULL)
+		return "--ssh";
+	return NULL;
+}
+
+/* These have always been accepted, so a script that has one must go on working. */
+void
+options_warn(const struct options *o)
+{
+	const char *command =
+	    o->command != COMMAND_WATCH ? command_names[o->command - 1] : "the dashboard";
+
+	_Static_assert(COUNT(option_specs) <= 64, "each has a bit");
+	for (const struct option_spec *spec = option_specs; spec->name != NULL; spec++) {
+		if (!(o->given >> (spec - option_specs) & 1))
+			continue;
+		if (spec->commands != 0 && !(spec->commands >> o->command & 1))
+			print_line(stderr,
+			    "optop: warning: --%s does not apply to %s, and is ignored", spec->name,
+			    command);
+		else if (unmet_need(o, spec) != NULL)
+			print_line(stderr, "optop: warning: --%s is ignored without %s", spec->name,
+			    unmet_need(o, spec));
+	}
 }
 
 void

@@ -31,6 +31,7 @@ struct options {
 	double delay, every, duration; /* Seconds, or 0. */
 	double threshold;	       /* In percent, or negative. */
 	bool ascii, help, version;
+	uint64_t given; /* A bit for each of option_specs. */
 };
 
 enum option_type {
@@ -42,7 +43,8 @@ enum option_type {
 	OPTION_CHOICE,
 	OPTION_PIDS,
 	OPTION_WARMUP,
-	OPTION_SAMPLE
+	OPTION_SAMPLE,
+	OPTION_ENGINES
 };
 
 struct option_spec {
@@ -52,12 +54,14 @@ struct option_spec {
 	size_t offset;
 	const char *argument, *help;
 	const char *const *choices;
+	unsigned commands; /* Those that it applies to, a bit each; 0 for all. */
 };
 
 extern const struct option_spec option_specs[]; /* Ends with a NULL name. */
 extern const char *const command_names[];	/* From COMMAND_DEMO on, then NULL. */
 
 int options_parse(struct options *o, char *argv[], struct error *err);
+void options_warn(const struct options *o); /* Of those that were given, and do not apply. */
 void options_free(struct options *o);
 void options_help(FILE *file, bool bench);
 void options_complete(const char *previous, const char *typed);

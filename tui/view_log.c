@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "core/hash.h"
 #include "tui/app.h"
 #include "tui/summary.h"
 
@@ -59,6 +60,13 @@ split_lines(struct log *log, size_t size)
 		*PUSH(log->lines) = line;
 }
 
+/* A log that has been cut may be of the same size as before. */
+static uint64_t
+stamp_of(const struct stat *status)
+{
+	return hash_mix((uint64_t)status->st_size, (uint64_t)status->st_mtim.tv_nsec);
+}
+
 void
 log_read(struct app *app)
 {
@@ -73,7 +81,7 @@ log_read(struct app *app)
 	if (app->session.status.log == NULL ||
 	    (log->whole >= whole && (app->paused || (whole && app->lists[VIEW_LOG].moved))) ||
 	    stat(app->session.status.log, &status) == -1 ||
-	    (status.st_size == log->size && log->whole >= whole) ||
+	    (stamp_of(&status) == log->stamp && log->whole >= whole) ||
 	    (fd = open(app->session.status.log, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) == -1)
 		return;
 	log->text = xrealloc(log->text, (size_t)most + 1, 1);
@@ -82,7 +90,7 @@ log_read(struct app *app)
 	split_lines(log, (size_t)MAX(size, 0));
 	if (status.st_size > most && log->lines.n > 1)
 		memmove(log->lines.at, log->lines.at + 1, --log->lines.n * sizeof(*log->lines.at));
-	log->size = status.st_size;
+	log->stamp = stamp_of(&status);
 	log->whole = whole;
 }
 

@@ -14,7 +14,7 @@ import signal
 import sys
 import warnings
 
-from optop import _imports, _native
+from optop import _native
 
 from . import plan
 from .measure import Settings, measure
@@ -104,7 +104,6 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     warnings.simplefilter("ignore")
-    _imports.stop()  # The adapters would add to every time.
     settings = Settings(**{key: request[key] for key in Settings._fields if key in request})
     for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS") * (
         settings.threads is not None

@@ -209,9 +209,11 @@ bench_open(const struct target *target, struct profile *p, struct status *status
 	const char *python = target->bench->python != NULL ? target->bench->python : "python3";
 	int news = memfd_create("optop-bench", 0); /* The runner inherits it. */
 
-	*r = (struct runner){ { .command = r->command, .output = target->output },
-		{ (char *)python, "-m", "optop._bench", request_of(target, news) }, NULL, p, status,
-		profile_add_source(p, BENCH_ENGINE), news };
+	/* Adapters would add to every time. */
+	*r =
+	    (struct runner){ { .command = r->command, .engines = "none", .output = target->output },
+		    { (char *)python, "-m", "optop._bench", request_of(target, news) }, NULL, p,
+		    status, profile_add_source(p, BENCH_ENGINE), news };
 	r->told->engine = r->told->command;
 	if (news == -1)
 		error_set(err, "memfd_create: %s", strerror(errno));

@@ -1,12 +1,16 @@
 /*
- * llama.cpp, whisper.cpp and whatever else computes through ggml's scheduler.  This library is
- * preloaded, stands in for five of its functions, and watches nodes through its callback.
+ * llama.cpp, whisper.cpp and whatever else computes through ggml's scheduler.  The preloaded
+ * library passes five of its functions through here, and nodes are watched through its callback.
  */
+#include <stdlib.h>
+
 #include "collectors/engines/guest.h"
+#include "collectors/engines/preload/preload.h"
 
 #define SCHEDULERS_MAX 256
 #define SOURCES_MAX 4	/* Those of a node that are shown. */
 #define TENSOR_WORDS 32 /* How far into a tensor to search. */
+#define SEQUENCES_MAX 256
 #define TYPE_F16 1
 #define NODE_COST_NS 2000 /* Of stopping the workers at a node, when there are few of them. */
 
@@ -20,18 +24,14 @@ struct init_params {
 
 /* One copy of ggml.  A process may have several. */
 struct ggml {
-	void *(*make)(void *, void *, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
-	int (*compute)(void *scheduler, void *graph);
 	void (*set_callback)(void *scheduler, callback, void *data);
-	void (*synchronize)(void *scheduler), (*free)(void *scheduler);
-
+	const char *(*version)(void); /* NULL before mid-2025. */
 	int (*count_nodes)(void *graph), (*count_backends)(void *scheduler);
 	void *(*node)(void *graph, int), *(*backend)(void *scheduler, int);
 	const char *(*op)(const void *tensor), *(*name)(const void *tensor);
 	const char *(*type_name)(int), *(*backend_name)(void *);
 	int64_t (*rows)(const void *tensor);
 	size_t sizes, sources; /* Offsets in a tensor, in words; 0 if unknown. */
-	bool usable;
 };
 
 /* A program uses a scheduler on one thread at a time. */
@@ -43,6 +43,7 @@ struct scheduler {
 	bool they_asked; /* For the node in hand. */
 	bool fusing;	 /* The node before was an RMS_NORM, and is computed with this one. */
 	bool on_gpu;
+	bool hands_off; /* Watching its nodes would slow it for good. */
 	optop_id open;
 	void *graph;
 	int place; /* In it, of the latest node that was looked for. */
@@ -51,14 +52,7 @@ struct scheduler {
 static struct scheduler schedulers[SCHEDULERS_MAX];
 static struct memo memo;
 static _Thread_local const struct scheduler *launched; /* Its run ends when it is waited for. */
-
-/* It has had five and six arguments, none of them in floating point. */
-EXPORT void *ggml_backend_sched_new(
-    void *a, void *b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f);
-EXPORT int ggml_backend_sched_graph_compute_async(void *address, void *graph);
-EXPORT void ggml_backend_sched_set_eval_callback(void *address, callback theirs, void *data);
-EXPORT void ggml_backend_sched_synchronize(void *address);
-EXPORT void ggml_backend_sched_free(void *address);
+static _Thread_local bool decoding; /* In a batch of one token for each of several sequences. */
 
 /* Shapes have no accessor, so their places are found in the sum of two known tensors. */
 static void
@@ -86,21 +80,12 @@ find_layout(struct ggml *g, void *library)
 	release(context);
 }
 
-/* Finds what `caller` would have called. */
-static void
-resolve(struct ggml *g, const void *caller)
+static bool
+resolve(struct ggml *g, void *library)
 {
-	void *library;
-
 	*g = (struct ggml){ 0 };
-	*(void **)&g->free =
-	    find_original("ggml_backend_sched_free", caller, (void *)ggml_backend_sched_free);
-	library = library_of((void *)g->free);
-	(void)RESOLVE(g->make, library, "ggml_backend_sched_new");
-	(void)RESOLVE(g->compute, library, "ggml_backend_sched_graph_compute_async");
-	(void)RESOLVE(g->set_callback, library, "ggml_backend_sched_set_eval_callback");
-	(void)RESOLVE(g->synchronize, library, "ggml_backend_sched_synchronize");
-	g->usable = g->compute != NULL && g->set_callback != NULL &&
+	(void)RESOLVE(g->version, library, "ggml_version");
+	return RESOLVE(g->set_callback, library, "ggml_backend_sched_set_eval_callback") &&
 	    RESOLVE(g->count_nodes, library, "ggml_graph_n_nodes") &&
 	    RESOLVE(g->node, library, "ggml_graph_node") &&
 	    RESOLVE(g->count_backends, library, "ggml_backend_sched_get_n_backends") &&
@@ -111,53 +96,87 @@ resolve(struct ggml *g, const void *caller)
 	    RESOLVE(g->rows, library, "ggml_nrows");
 }
 
-static void
-prepare(struct scheduler *s)
+/*
+ * Before ggml 0.9.8, the CUDA back end turns its graphs off for good after four changed graphs in a
+ * row, and a watched run is a graph for each node.  ROCm and MUSA are the same code.
+ */
+static bool
+would_lose_graphs(const struct ggml *g, const char *backend)
 {
-	struct ggml *g = &s->ggml;
+	if (!starts(backend, "CUDA") && !starts(backend, "ROCm") && !starts(backend, "MUSA"))
+		return false;
+	return getenv("GGML_CUDA_DISABLE_GRAPHS") == NULL &&
+	    (g->version == NULL || strverscmp(g->version(), "0.9.8") < 0);
+}
 
-	if (optop_mode() == OPTOP_OFF) {
-		g->usable = false;
-		return;
-	}
-	if (!g->usable) {
-		optop_warn(
-		    "ggml is not recorded: this version is too old; it needs one from October 2024 on");
-		return;
-	}
-	optop_engine("ggml", NODE_COST_NS);
-	find_layout(g, library_of((void *)g->free));
-	if (g->sources == 0)
-		optop_warn("ggml: shapes failed their self-check, and are left out");
+static void
+look_at_backends(struct scheduler *s)
+{
+	const struct ggml *g = &s->ggml;
+
+	s->on_gpu = s->hands_off = false;
 	for (int i = 0; i < g->count_backends(s->address); i++) {
 		const char *name = g->backend_name(g->backend(s->address, i));
 
 		s->on_gpu |= !starts(name, "CPU") && !starts(name, "BLAS");
+		s->hands_off |= would_lose_graphs(g, name);
 	}
-	/* Watching a node makes the host wait for it, which there costs far more. */
-	if (s->on_gpu)
+	if (s->hands_off)
+		optop_warn(
+		    "ggml before 0.9.8 would lose its CUDA graphs for good if its nodes were watched, so runs are only timed; upgrade it, or set GGML_CUDA_DISABLE_GRAPHS=1");
+	else if (s->on_gpu) /* Watching a node makes the host wait for it, which costs far more. */
 		optop_prefer_sampling();
 }
 
 /*
- * The scheduler's entry; or `spare`, which passes calls straight on.  One that we did not see being
- * made belongs to a program that calls ggml through dlsym(), and so may have a callback unknown to
- * us.
+ * NULL for a scheduler that we did not see being made.  Its program calls ggml through dlsym(), and
+ * so may have a callback unknown to us.
  */
 static struct scheduler *
-find(const void *address, const void *caller, struct scheduler *spare)
+find(const void *address)
 {
-	for (struct scheduler *s = schedulers; address != NULL && s < schedulers + SCHEDULERS_MAX;
-	     s++)
-		if (s->address == address)
+	for (struct scheduler *s = schedulers; s < schedulers + SCHEDULERS_MAX; s++)
+		if (address != NULL && s->address == address)
 			return s;
-	*spare = (struct scheduler){ .theirs = NULL };
-	resolve(&spare->ggml, caller);
-	spare->ggml.usable = false;
-	return spare;
+	return NULL;
 }
 
-#define FIND(address, spare) find(address, __builtin_return_address(0), spare)
+static struct scheduler *
+take_vacant(void *address)
+{
+	for (struct scheduler *s = schedulers; s < schedulers + SCHEDULERS_MAX; s++) {
+		void *vacant = NULL;
+
+		if (s->address == address ||
+		    atomic_compare_exchange_strong(&s->address, &vacant, address))
+			return s;
+	}
+	return NULL;
+}
+
+static void
+adopt(void *address, void *library)
+{
+	struct scheduler *s;
+	struct ggml g;
+
+	if (!resolve(&g, library)) {
+		optop_warn(
+		    "ggml is not recorded: this version is too old; it needs one from October 2024 on");
+		return;
+	}
+	if ((s = take_vacant(address)) == NULL) {
+		optop_warn("ggml: over 256 schedulers at once; the rest are not recorded");
+		return;
+	}
+	optop_engine("ggml", NODE_COST_NS);
+	find_layout(&g, library);
+	if (g.sources == 0)
+		optop_warn("ggml: shapes failed their self-check, and are left out");
+	s->ggml = g;
+	s->theirs = NULL;
+	look_at_backends(s);
+}
 
 static const int64_t *
 source_of(const struct ggml *g, const void *tensor, size_t i)
@@ -227,7 +246,7 @@ observe(void *tensor, bool ask, void *data)
 	const char *op;
 
 	if (!ask) {
-		optop_end(s->open);
+		optop_end_overlapped(s->open);
 		s->open = 0;
 		return !s->they_asked || s->theirs(tensor, false, s->their_data);
 	}
@@ -245,62 +264,94 @@ observe(void *tensor, bool ask, void *data)
 	return s->open != 0 || s->they_asked;
 }
 
-/* The first lookup of rows is that of the tokens' embeddings. */
-static const char *
-label_of(const struct ggml *g, void *graph)
+/* The first lookup of rows is that of the tokens' embeddings.  0 if there is none. */
+static int64_t
+count_tokens(const struct ggml *g, void *graph)
 {
 	for (int i = 0; i < g->count_nodes(graph); i++)
 		if (strcmp(g->op(g->node(graph, i)), "GET_ROWS") == 0)
-			return g->rows(g->node(graph, i)) == 1 ? "decode" : "prompt";
-	return "graph";
+			return g->rows(g->node(graph, i));
+	return 0;
 }
 
-void *
-ggml_backend_sched_new(void *a, void *b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f)
+static bool
+begin_run(const struct scheduler *s, void *graph)
 {
-	struct ggml g;
-	void *address;
+	int64_t tokens = count_tokens(&s->ggml, graph);
+	const char *label = "prompt";
+	char batched[32];
+	int size = 2;
 
-	resolve(&g, __builtin_return_address(0));
-	if (g.make == NULL || (address = g.make(a, b, c, d, e, f)) == NULL)
-		return NULL;
-	for (struct scheduler *s = schedulers; s < schedulers + SCHEDULERS_MAX; s++) {
-		void *vacant = NULL;
-
-		if (s->address == address ||
-		    atomic_compare_exchange_strong(&s->address, &vacant, address)) {
-			s->ggml = g;
-			s->theirs = NULL;
-			s->on_gpu = false;
-			prepare(s);
-			return address;
-		}
+	if (tokens == 0) {
+		label = "graph";
+	} else if (tokens == 1) {
+		label = "decode";
+	} else if (decoding) {
+		while (size < tokens && size < SEQUENCES_MAX)
+			size *= 2;
+		snprintf(batched, sizeof(batched), "decode x%d", size);
+		label = batched;
 	}
-	optop_warn("ggml: over 256 schedulers at once; the rest are not recorded");
+	return optop_guess_begin(label, !s->hands_off);
+}
+
+/* A server's batch has the next token of each sequence, where a prompt has many of one. */
+static bool
+is_decoding(const struct llama_batch *batch)
+{
+	if (batch->sequences == NULL || batch->ntokens > SEQUENCES_MAX)
+		return false;
+	for (int i = 1; i < batch->ntokens; i++)
+		for (int earlier = 0; earlier < i; earlier++)
+			if (batch->sequences[earlier][0] == batch->sequences[i][0])
+				return false;
+	return true;
+}
+
+EXPORT int
+optop_llama_decode(llama_decoder *real, void *context, const struct llama_batch *batch)
+{
+	int status;
+
+	decoding = is_decoding(batch);
+	status = real(context, *batch);
+	decoding = false;
+	return status;
+}
+
+/* It has had five and six arguments, none of them in floating point. */
+EXPORT void *
+optop_ggml_backend_sched_new(void *(*real)(word, word, word, word, word, word), word a, word b,
+    word c, word d, word e, word f)
+{
+	void *address = real != NULL ? real(a, b, c, d, e, f) : NULL;
+
+	if (address != NULL && is_wanted("ggml"))
+		adopt(address, loader_library((void *)real));
 	return address;
 }
 
-int
-ggml_backend_sched_graph_compute_async(void *address, void *graph)
+EXPORT int
+optop_ggml_backend_sched_graph_compute_async(
+    int (*real)(void *, void *), void *address, void *graph)
 {
-	struct scheduler spare, *s = FIND(address, &spare);
-	const struct ggml *g = &s->ggml;
+	struct scheduler *s = find(address);
 	bool began;
 	int status;
 
-	if (!g->usable)
-		return g->compute(address, graph);
+	if (s == NULL)
+		return real(address, graph);
 	/* Graphs that are launched with no wait between them make one run. */
 	if (launched != NULL && launched != s)
 		optop_guess_release();
-	began = launched == s || optop_guess_begin(label_of(g, graph), true);
+	began = launched == s || begin_run(s, graph);
 	s->fusing = false;
 	s->graph = graph;
 	s->place = 0;
-	if (optop_recording())
-		g->set_callback(address, observe, s);
-	status = g->compute(address, graph);
-	g->set_callback(address, s->theirs, s->their_data);
+	if (!s->hands_off && optop_recording())
+		s->ggml.set_callback(address, observe, s);
+	status = real(address, graph);
+	s->ggml.set_callback(address, s->theirs, s->their_data);
 	optop_cancel(s->open);
 	s->open = 0;
 	launched = began && status == 0 && s->on_gpu ? s : NULL;
@@ -311,38 +362,39 @@ ggml_backend_sched_graph_compute_async(void *address, void *graph)
 	return status;
 }
 
-void
-ggml_backend_sched_synchronize(void *address)
+EXPORT void
+optop_ggml_backend_sched_synchronize(void (*real)(void *), void *address)
 {
-	struct scheduler spare, *s = FIND(address, &spare);
-
-	s->ggml.synchronize(address);
-	if (launched == s) {
+	real(address);
+	if (launched != NULL && launched->address == address) {
 		optop_guess_end(optop_now());
 		launched = NULL;
 	}
 }
 
-void
-ggml_backend_sched_set_eval_callback(void *address, callback theirs, void *data)
+EXPORT void
+optop_ggml_backend_sched_set_eval_callback(
+    void (*real)(void *, callback, void *), void *address, callback theirs, void *data)
 {
-	struct scheduler spare, *s = FIND(address, &spare);
+	struct scheduler *s = find(address);
 
-	s->theirs = theirs;
-	s->their_data = data;
-	s->ggml.set_callback(address, theirs, data);
+	if (s != NULL) {
+		s->theirs = theirs;
+		s->their_data = data;
+	}
+	real(address, theirs, data);
 }
 
-void
-ggml_backend_sched_free(void *address)
+EXPORT void
+optop_ggml_backend_sched_free(void (*real)(void *), void *address)
 {
-	struct scheduler spare, *s = FIND(address, &spare);
-	void (*release)(void *) = s->ggml.free;
+	struct scheduler *s = find(address);
 
-	if (launched == s) {
+	if (s != NULL && launched == s) {
 		optop_guess_release();
 		launched = NULL;
 	}
-	s->address = NULL;
-	release(address);
+	if (s != NULL)
+		s->address = NULL;
+	real(address);
 }

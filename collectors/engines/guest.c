@@ -1,6 +1,6 @@
-#include <link.h>
 #include <stdlib.h>
 
+#include "collectors/engines/choice.h"
 #include "collectors/engines/guest.h"
 
 #define KEPT_MAX (16 << 20) /* Bytes of text. */
@@ -11,40 +11,10 @@ struct kept {
 	char bytes[];
 };
 
-/* The function of this name that a loaded library has or uses, unless it is ours. */
-static void *
-find_in(const char *path, const char *name, const void *ours)
+bool
+is_wanted(const char *engine)
 {
-	void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-	void *found = library != NULL ? dlsym(library, name) : NULL;
-
-	/* Only a library whose function we go on to call is kept from being unloaded. */
-	if (library != NULL && (found == NULL || found == ours))
-		dlclose(library);
-	return found != ours ? found : NULL;
-}
-
-void *
-find_original(const char *name, const void *caller, const void *ours)
-{
-	void *found = dlsym(RTLD_NEXT, name);
-	Dl_info place;
-
-	if (found == NULL && dladdr(caller, &place) != 0)
-		found = find_in(place.dli_fname, name, ours);
-	for (const struct link_map *map = _r_debug.r_map; found == NULL && map != NULL;
-	     map = map->l_next)
-		found = find_in(map->l_name, name, ours);
-	return found;
-}
-
-void *
-library_of(const void *address)
-{
-	Dl_info place;
-
-	return dladdr(address, &place) != 0 ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) :
-					      NULL;
+	return optop_mode() != OPTOP_OFF && engine_chosen(getenv(ENGINES_VARIABLE), engine);
 }
 
 void
@@ -84,18 +54,34 @@ keep_text(const char *text)
 	return &k->text;
 }
 
+static char *
+put_number(char *text, uint64_t n)
+{
+	if (n >= 10)
+		text = put_number(text, n / 10);
+	*text = (char)('0' + n % 10);
+	return text + 1;
+}
+
+/* It is called for every run, and after a model's ops printf is cold enough to show. */
 void
 add_size(char *label, size_t size, const int64_t *sizes, size_t rank)
 {
-	size_t used = strlen(label);
+	char *end = strchr(label, '\0');
 	unsigned power = 0;
 	double rest = 1;
 
+	if (rank == 0 || size - strlen(label) < sizeof(" 18446744073709551615x512K"))
+		return;
 	for (size_t i = 1; i < rank; i++)
 		rest *= (double)sizes[i];
 	while (power < 63 && (double)(UINT64_C(1) << power) < rest)
 		power++;
-	if (rank > 0)
-		snprintf(label + used, size - used, " %lldx%u%.*s", (long long)sizes[0],
-		    1u << power % 10, power >= 10, &" KMGTPE"[power / 10]);
+	*end++ = ' ';
+	end = put_number(end, (uint64_t)sizes[0]);
+	*end++ = 'x';
+	end = put_number(end, 1u << power % 10);
+	if (power >= 10)
+		*end++ = "KMGTPE"[power / 10 - 1];
+	*end = '\0';
 }

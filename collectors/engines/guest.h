@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "collectors/engines/loader.h"
 #include "core/adapter.h"
 #include "core/base.h"
 #include "core/hash.h"
@@ -15,7 +16,8 @@
 #define EXPORT __attribute__((visibility("default")))
 
 /* Sets a pointer to a function or an object from a library, and says whether it is there. */
-#define RESOLVE(pointer, library, name) ((*(void **)&(pointer) = dlsym(library, name)) != NULL)
+#define RESOLVE(pointer, library, name) \
+	((*(void **)&(pointer) = loader_symbol(library, name)) != NULL)
 
 /*
  * Remembers what a hash stood for, so that a description is put into words only once.  Threads
@@ -71,15 +73,8 @@ starts(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/*
- * The function that one of ours stands in for.  RTLD_NEXT misses libraries that were loaded
- * locally, as Python loads them, so then it is looked up from the caller's own library; or, as a
- * tail call hides the caller, from any.
- */
-void *find_original(const char *name, const void *caller, const void *ours);
-
-/* A handle for the library that an address is in, or NULL. */
-void *library_of(const void *address);
+/* Whether recording is on, and the user has not left this engine out. */
+bool is_wanted(const char *engine);
 
 /* Adds ", (2,3)" to a list of shapes, if there is room. */
 void add_shape(char *text, size_t size, const char *type, const int64_t *sizes, size_t rank);

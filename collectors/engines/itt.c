@@ -54,13 +54,19 @@ static _Thread_local struct {
 
 static struct memo memo;
 
+static struct {
+	_Atomic bool onednn, openvino;
+} wanted;
+
 static enum kind
 kind_of(const char *domain)
 {
 	if (domain == NULL)
 		return KIND_IGNORED;
-	if (starts(domain, "dnnl::primitive::"))
+	if (wanted.onednn && starts(domain, "dnnl::primitive::"))
 		return strstr(domain, "create") != NULL ? KIND_CREATE : KIND_EXECUTE;
+	if (!wanted.openvino)
+		return KIND_IGNORED;
 	if (starts(domain, "ov::op::"))
 		return strstr(domain, "::details") != NULL ? KIND_NODE : KIND_LAYER;
 	return starts(domain, "ov::phases::") && strstr(domain, "::inference") != NULL ?
@@ -158,7 +164,7 @@ task_end(const struct domain *domain)
 {
 	if (kind_of(domain->name) == KIND_IGNORED || self.depth == 0 || self.depth-- > DEPTH_MAX)
 		return;
-	optop_end(self.tasks[self.depth + 1].id);
+	optop_end_overlapped(self.tasks[self.depth + 1].id);
 	if (self.tasks[self.depth + 1].is_run)
 		optop_guess_end(optop_now());
 }
@@ -192,12 +198,14 @@ make_domain(const char *name)
 
 /* Thread pools have nothing to tell, and in PyTorch the primitives would take the ops' time. */
 static bool
-is_wanted(const struct global *global)
+has_work_to_show(const struct global *global)
 {
 	const char *asked = getenv("OPTOP_ONEDNN"), *owner;
 	Dl_info place;
 
-	if (optop_mode() == OPTOP_OFF || dladdr(global, &place) == 0)
+	wanted.onednn = is_wanted("onednn");
+	wanted.openvino = is_wanted("openvino");
+	if (!(wanted.onednn || wanted.openvino) || dladdr(global, &place) == 0)
 		return false;
 	owner = basename(place.dli_fname);
 	if (starts(owner, "libtorch"))
@@ -221,18 +229,18 @@ __itt_api_init(struct global *global, int groups) /* NOLINT */
 		{ "__itt_task_end", (void *)task_end },
 		{ "__itt_formatted_metadata_add", (void *)describe },
 	};
-	bool wanted = is_wanted(global);
+	bool hooked = has_work_to_show(global);
 
 	(void)groups;
 	if (memcmp(global->magic, magic, sizeof(magic)) != 0)
 		return;
 	for (struct entry *e = global->entries; e->name != NULL; e++) {
 		*e->function = e->nothing;
-		for (size_t i = 0; wanted && i < COUNT(hooks); i++)
+		for (size_t i = 0; hooked && i < COUNT(hooks); i++)
 			if (strcmp(e->name, hooks[i].name) == 0)
 				*e->function = hooks[i].ours;
 	}
-	for (struct domain *domain = global->domains; wanted && domain != NULL;
+	for (struct domain *domain = global->domains; hooked && domain != NULL;
 	     domain = domain->next)
 		domain->enabled = kind_of(domain->name) != KIND_IGNORED;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "collectors/engines/choice.h"
 #include "collectors/live/launch.h"
 #include "collectors/live/proc.h"
 
@@ -84,11 +85,13 @@ isolating_flag(char *const *command)
 }
 
 void
-explain_silence(char *const *command, int exit_status, struct profile *p)
+explain_silence(const struct target *target, int exit_status, struct profile *p)
 {
 	static const char *const elsewhere[] = { "docker", "podman", "nerdctl", "kubectl",
 		"singularity", "apptainer" };
+	char *const *command = target->command;
 	const char *program = basename(command[0]);
+	const char *engines = target->engines != NULL ? target->engines : getenv(ENGINES_VARIABLE);
 
 	for (size_t i = 0; i < COUNT(elsewhere); i++)
 		if (text_is(program, elsewhere[i])) {
@@ -112,7 +115,10 @@ explain_silence(char *const *command, int exit_status, struct profile *p)
 		profile_note(p,
 		    "nothing recorded: the command failed, with status %d, before it used an engine that optop knows",
 		    exit_status);
-	else if (!launch_can_preload())
+	else if (engines != NULL && *engines != '\0')
+		profile_note(
+		    p, "nothing recorded: the command used none of the engines \"%s\"", engines);
+	else if (!hooks_can_preload())
 		profile_note(p,
 		    "nothing recorded: optop is installed under a path with a space or a colon, which LD_PRELOAD cannot hold");
 	else if (has_text(command[0], "ggml_backend_sched_new") && !has_text(command[0], "libggml"))

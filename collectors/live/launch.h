@@ -3,6 +3,7 @@
 #define LAUNCH_H
 
 #include "collectors/collector.h"
+#include "collectors/live/spool.h"
 
 struct inbox {
 	char folder[80]; /* Empty if there is no inbox. */
@@ -10,17 +11,25 @@ struct inbox {
 	VEC(int) callers; /* Connected, with their descriptor still to come. */
 };
 
-/* launch.c */
+/* hooks.c */
 
-/* Whether LD_PRELOAD, which has no quoting, can name the adapters. */
-bool launch_can_preload(void);
+/* Sets the variables that turn recording on, and those that let the adapters in. */
+void hooks_set(const struct target *target);
+
+/* Fails if our libraries are not installed.  A command then runs without adapters. */
+int hooks_check(struct error *err);
+
+/* Whether LD_PRELOAD, which has no quoting, can name our library. */
+bool hooks_can_preload(void);
+
+/* launch.c */
 
 /* Replaces this process.  Returns only if it cannot. */
 int launch_exec(const struct target *target, struct error *err);
 
-/* Fills in the status's child and log. */
-int launch_start(const struct target *target, const struct inbox *inbox, struct status *status,
-    struct error *err);
+/* Fills in the status's child and log.  If there is a log, it opens the spool. */
+int launch_start(const struct target *target, const struct inbox *inbox, struct spool *spool,
+    struct status *status, struct error *err);
 
 /* Signals the command and all that it started. */
 void launch_signal(pid_t child, int signal);
@@ -28,7 +37,7 @@ void launch_signal(pid_t child, int signal);
 /* explain.c */
 
 /* Leaves a note on why a command has recorded nothing. */
-void explain_silence(char *const *command, int exit_status, struct profile *p);
+void explain_silence(const struct target *target, int exit_status, struct profile *p);
 
 /* Says why a process that has no segment has none.  Returns 0 if it may yet make one. */
 int explain_process(pid_t pid, struct error *err);

@@ -22,6 +22,7 @@ struct live {
 	struct profile *profile;
 	struct status *status;
 	struct inbox inbox;
+	struct spool spool;
 	VEC(struct reader) readers;
 	struct error refusal; /* Why a segment was last refused. */
 	ino_t unsealed;	      /* The last that was found not to be ready. */
@@ -198,11 +199,13 @@ follow_command(struct live *l)
 		status->child = 0;
 		status->exit_status = WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how);
 	}
+	spool_drain(
+	    &l->spool); /* So that a command's last words are in its log when it has ended. */
 	take_segments(l);
 	take_failures(l);
 	if (status->child == 0 && l->profile->notes.n == 0 && l->profile->sources.n == 0 &&
 	    !l->found_any)
-		explain_silence(l->target->command, status->exit_status, l->profile);
+		explain_silence(l->target, status->exit_status, l->profile);
 }
 
 static int
@@ -263,6 +266,7 @@ live_close(void *self)
 		reader_close(r);
 	free(l->readers.at);
 	inbox_close(&l->inbox);
+	spool_close(&l->spool);
 	free(l);
 }
 
@@ -293,12 +297,15 @@ check_pids(struct live *l, struct error *err)
 static int
 start(struct live *l, struct error *err)
 {
+	struct error missing;
 	struct rlimit files;
 
 	if (l->target->command != NULL &&
 	    (inbox_open(&l->inbox, err) == -1 ||
-		launch_start(l->target, &l->inbox, l->status, err) == -1))
+		launch_start(l->target, &l->inbox, &l->spool, l->status, err) == -1))
 		return -1;
+	if (l->target->command != NULL && hooks_check(&missing) == -1)
+		profile_note(l->profile, "%s", missing.text);
 	/*
 	 * A descriptor for each process.  Only now, so that the command has the user's own limit.
 	 */

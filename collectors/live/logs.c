@@ -34,7 +34,8 @@ is_ours(const struct dirent *entry)
 	    (text_is(dot, ".log") || text_is(dot, ".json"));
 }
 
-/* Names start with the time.  A job that still runs holds a lock on its log, which then stays. */
+/* Names start with the time.  The spool of a job that still runs holds a lock on its log, which
+ * then stays. */
 static void
 prune(const char *folder)
 {
@@ -68,7 +69,7 @@ create_in(const char *folder, const char *program, char **path)
 
 	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime(&now));
 	*path = xformat("%s%s-%.40s-XXXXXX.log", folder, stamp, basename(program));
-	if ((fd = mkostemps(*path, (int)strlen(".log"), O_APPEND | O_CLOEXEC)) != -1) {
+	if ((fd = mkostemps(*path, (int)strlen(".log"), O_CLOEXEC)) != -1) {
 		flock(fd, LOCK_SH);
 	} else {
 		free(*path);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "collectors/live/proc.h"
+#include "collectors/live/spool.h"
 #include "core/hash.h"
 #include "core/segment.h"
 #include "core/text.h"
@@ -182,10 +183,16 @@ proc_has_variable(pid_t pid, const char *name)
 char *
 proc_output(pid_t pid)
 {
-	char path[64];
+	static const char spool[] = "/memfd:" SPOOL_NAME, deleted[] = " (deleted)";
+	char path[64], target[300] = "";
 	struct stat status;
+	ssize_t size;
 
 	snprintf(path, sizeof(path), "/proc/%d/fd/1", (int)pid);
+	size = readlink(path, target, sizeof(target) - 1);
+	if (text_starts(target, spool) && (size_t)size > strlen(spool) + strlen(deleted))
+		return strndup(
+		    target + strlen(spool), (size_t)size - strlen(spool) - strlen(deleted));
 	if (stat(path, &status) == -1 || !S_ISREG(status.st_mode))
 		return NULL;
 	return realpath(path, NULL);

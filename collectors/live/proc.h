@@ -43,7 +43,7 @@ bool proc_has_variable(pid_t pid, const char *name);
  */
 uint64_t proc_birth(pid_t pid);
 
-/* The regular file that has the process's standard output, or NULL.  Free it. */
+/* The regular file that has the process's standard output, or its log, or NULL.  Free it. */
 char *proc_output(pid_t pid);
 
 #endif

@@ -101,7 +101,8 @@ size_t reader_find(const struct reader *r, uint32_t offset, enum seg_type type);
 void reader_sample(struct reader *r);
 
 /* Adds up the cells of a run whose sheets cannot be reused meanwhile. */
-void reader_open_run(const struct reader *r, const struct seen_label *label, uint64_t run, struct breakdown *b);
+void reader_open_run(
+    const struct reader *r, const struct seen_label *label, uint64_t run, struct breakdown *b);
 
 /* rests.c */
 

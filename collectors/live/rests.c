@@ -16,8 +16,9 @@ read_rest(const struct reader *r, const struct seg_rest *shared, struct rested_r
 	uint64_t due_ns = atomic_load_explicit(&shared->due_ns, memory_order_acquire);
 	uint64_t id = shared->run, start_ns = shared->start_ns;
 
-	*rested = (struct rested_run){ id, shared->whole != 0, .breakdown.run = { SEG_RUN_INDEX(id),
-		less(shared->end_ns, start_ns), start_ns + (uint64_t)r->header->offset_ns } };
+	*rested = (struct rested_run){ id, shared->whole != 0,
+		.breakdown.run = { SEG_RUN_INDEX(id), less(shared->end_ns, start_ns),
+		    start_ns + (uint64_t)r->header->offset_ns } };
 	/* Pairs with the fence in optop_guess_rest(). */
 	atomic_thread_fence(memory_order_acquire);
 	return due_ns != 0 && due_ns < less(r->alive_ns, GRACE_NS) &&
@@ -85,7 +86,8 @@ find_new(const struct reader *r, struct seen_label *label, struct series *series
 	struct rested_run rested;
 
 	EACH(shared, r->rests) {
-		if (SEG_RUN_LABEL((*shared)->run) != label->number || !read_rest(r, *shared, &rested))
+		if (SEG_RUN_LABEL((*shared)->run) != label->number ||
+		    !read_rest(r, *shared, &rested))
 			continue;
 		if (find_open(label, rested.id) == NULL || find_rested(label, rested.id) != NULL)
 			continue;

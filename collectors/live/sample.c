@@ -170,7 +170,8 @@ struct sheets {
 };
 
 static void
-find_sheets(const struct reader *r, const struct seen_label *label, uint64_t run, struct sheets *found)
+find_sheets(
+    const struct reader *r, const struct seen_label *label, uint64_t run, struct sheets *found)
 {
 	found->n = 0;
 	EACH(index, label->lanes)
@@ -195,7 +196,8 @@ read_sheets(const struct reader *r, const struct sheets *sheets, uint64_t run, s
 }
 
 void
-reader_open_run(const struct reader *r, const struct seen_label *label, uint64_t run, struct breakdown *b)
+reader_open_run(
+    const struct reader *r, const struct seen_label *label, uint64_t run, struct breakdown *b)
 {
 	struct sheets sheets;
 
@@ -373,7 +375,8 @@ reader_sample(struct reader *r)
 	s->lost[LOST_DEEP] = peek(&header->lost[SEG_LOST_DEEP]);
 	s->sample = header->sample;
 	s->span_cost_ns = peek(&header->span_cost_ns);
-	s->run_cost = peek(&header->run_cost) != 0 ? (double)peek(&header->run_cost) / SEG_COST_UNIT : 0;
+	s->run_cost =
+	    peek(&header->run_cost) != 0 ? (double)peek(&header->run_cost) / SEG_COST_UNIT : 0;
 	s->standby = flags & SEG_STANDBY;
 	s->host_time = flags & SEG_HOST_TIME;
 }

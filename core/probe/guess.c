@@ -154,7 +154,8 @@ optop_guess_rest(uint64_t end_ns, uint64_t wait_ns)
 	if (t == NULL)
 		return;
 	if (peek(&t->own_run) != 0 && have_rest(t)) {
-		/* Pairs with the fence in read_rest(): whoever sees these stores sees it was woken. */
+		/* Pairs with the fence in read_rest(): whoever sees these stores sees it was woken.
+		 */
 		atomic_thread_fence(memory_order_release);
 		t->rest->run = peek(&t->own_run);
 		t->rest->start_ns = t->run_start_ns;

@@ -84,7 +84,8 @@ take(struct backlog *backlog, struct thread *recorder)
 	atomic_store_explicit(&backlog->taking, false, memory_order_release);
 }
 
-/* Records one of the thread's backlogs in the run that the thread is in, as if nothing were held. */
+/* Records one of the thread's backlogs in the run that the thread is in, as if nothing were held.
+ */
 static void
 empty(struct thread *t, struct backlog *backlog)
 {

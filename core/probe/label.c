@@ -77,7 +77,8 @@ label_looks_whole(uint64_t run, uint64_t spans)
 
 /* A run that may be only a part of one is the best until a whole one comes. */
 static bool
-beats_best(const struct label *label, const struct seg_run *run, bool whole, const struct seg_run *best)
+beats_best(
+    const struct label *label, const struct seg_run *run, bool whole, const struct seg_run *best)
 {
 	if (whole != label->best_is_whole)
 		return whole;
@@ -139,7 +140,7 @@ runs_to_skip(struct label *label, double ns, uint64_t spans)
 }
 
 void
-label_finish(const struct seg_run *run, uint64_t spans, bool whole)
+label_finish(const struct seg_run *run, uint64_t end_ns, uint64_t spans, bool whole)
 {
 	struct label *label = &probe.labels[SEG_RUN_LABEL(run->run)];
 	struct seg_label *shared = label->shared;
@@ -153,7 +154,8 @@ label_finish(const struct seg_run *run, uint64_t spans, bool whole)
 	*record = shared->records[count % 2];
 	if (count == 0 || run->start_ns < record->first_ns)
 		record->first_ns = run->start_ns;
-	record->end_ns = clock_now();
+	if (end_ns > record->end_ns)
+		record->end_ns = end_ns;
 	if (index != 0) {
 		record->log_count++;
 		record->log2_sum += log2_of(ns > 0 ? (double)ns : 1);

@@ -60,8 +60,8 @@ enum detour {
 	DETOUR_ALWAYS = 2,  /* On standby, or without a usable TSC. */
 	DETOUR_SKIPPED = 4, /* In a run that is not recorded. */
 	DETOUR_HELD = 8,    /* In a run that has no label yet. */
-	DETOUR_DEEP = 16,    /* Nested beyond DEPTH_MAX. */
-	DETOUR_TASKS = 32 /* It is a task, or has some. */
+	DETOUR_DEEP = 16,   /* Nested beyond DEPTH_MAX. */
+	DETOUR_TASKS = 32   /* It is a task, or has some. */
 };
 
 struct lane {
@@ -91,7 +91,8 @@ struct nest {
 struct task {
 	struct thread *thread; /* The block of the thread that runs it; NULL if it is no task. */
 	struct thread *next;   /* That thread's next task. */
-	_Atomic uintptr_t key; /* The value of the thread's `current` word; 0 once it is orphaned. */
+	_Atomic uintptr_t
+	    key; /* The value of the thread's `current` word; 0 once it is orphaned. */
 	_Atomic uint64_t handle;
 	unsigned open; /* Spans and runs that optop_task_end() is yet to end. */
 	struct thread *parent;
@@ -128,10 +129,10 @@ struct thread {
 	struct nest nest;
 	struct seg_rest *rest;
 
-	uint64_t hold;		      /* RUN_HELD while its run has no label, else 0. */
-	struct backlog held, lent; /* For that run, and for another thread's. */
-	bool emptying; /* It is recording one of them. */
-	struct thread *deputy;	      /* Records `lent` when another thread takes it. */
+	uint64_t hold;		     /* RUN_HELD while its run has no label, else 0. */
+	struct backlog held, lent;   /* For that run, and for another thread's. */
+	bool emptying;		     /* It is recording one of them. */
+	struct thread *deputy;	     /* Records `lent` when another thread takes it. */
 	struct seg_thread *credited; /* The thread that its slots are shown under. */
 
 	struct task task;
@@ -163,14 +164,14 @@ struct probe {
 	_Alignas(64) uint64_t open_runs, open_xor;
 	uint64_t held_runs, held_xor;
 	_Atomic uint64_t hold_expiry_ns; /* After this, workers take no notice of a held run. */
-	_Atomic bool has_lent;	 /* A worker has put a span in its backlog. */
-	_Atomic uint64_t helped_run; /* The latest run that a worker joined. */
+	_Atomic bool has_lent;		 /* A worker has put a span in its backlog. */
+	_Atomic uint64_t helped_run;	 /* The latest run that a worker joined. */
 	struct label labels[SEG_LABELS];
 	unsigned nlabels;
 
 	struct thread *threads[SEG_THREADS];
 	struct thread *vacant, *vacant_tasks; /* Blocks that threads have left, and tasks. */
-	const struct thread *slot_maker; /* Of the latest slot. */
+	const struct thread *slot_maker;      /* Of the latest slot. */
 	unsigned ngaps;
 	_Atomic unsigned nthreads, nactive, ntasks;
 
@@ -196,6 +197,7 @@ struct config {
 	unsigned generation; /* Of the segment. */
 	int32_t rank;	     /* Plus one, if an adapter has told it. */
 	_Atomic uint64_t tasks_begun;
+	void (*_Atomic follower)(bool recording);
 	char filter[4096], launcher[96], engines[128];
 };
 
@@ -278,25 +280,28 @@ void guess_give_up(struct thread *t); /* On its guessed run, unless viewers have
 void hold_begin(struct thread *t, bool sure);
 void hold_end(struct thread *t); /* Needs the mutex.  hold_flush() follows. */
 void hold_flush(struct thread *t);
-uint64_t hold_as_seen(const struct thread *t, uint64_t run); /* A held run, or 0 to take no notice. */
+uint64_t hold_as_seen(
+    const struct thread *t, uint64_t run); /* A held run, or 0 to take no notice. */
 void hold_span(struct thread *t, const struct span *span);
 void hold_catch_up(struct thread *t); /* Records what it lent to a run that has not come. */
 
 /* nest.c */
 void nest_open(struct nest *nest, const char *label, const void *site, const void *frame);
-bool nest_missed_end(const struct nest *nest, const char *label, const void *site, const void *frame);
+bool nest_missed_end(
+    const struct nest *nest, const char *label, const void *site, const void *frame);
 void nest_inner_begins(struct nest *nest, const char *label);
 void nest_inner_ends(struct nest *nest, const uint64_t *timed_ns);
 void nest_count_inner(struct nest *nest);
 
 /* task.c */
 struct thread *task_current(struct thread *t); /* From any block of this thread. */
+bool task_any_records(struct thread *t);
 void task_drop_all(struct thread *t);
 
 /* label.c; all but the last need the mutex. */
 unsigned label_find(const char *name); /* 0 if there is no room. */
 bool label_due(unsigned number);
-void label_finish(const struct seg_run *run, uint64_t spans, bool whole);
+void label_finish(const struct seg_run *run, uint64_t end_ns, uint64_t spans, bool whole);
 void label_count_spans(uint64_t run, uint64_t spans); /* Those of its own thread. */
 bool label_looks_whole(uint64_t run, uint64_t spans);
 
@@ -322,6 +327,13 @@ thread_leave(struct thread *t)
 {
 	atomic_signal_fence(memory_order_seq_cst);
 	t->detour &= ~(unsigned)DETOUR_BUSY;
+}
+
+/* The thread's own block, from that or one of its tasks'. */
+static inline struct thread *
+thread_own(struct thread *t)
+{
+	return t->task.thread != NULL ? t->task.thread : t;
 }
 
 /* The block whose run a block's spans go to.  Only for a task is it another. */

@@ -108,7 +108,7 @@ add_helpers(struct seg_run *run)
 
 /* A run is published before it is closed, so that no thread reuses its sheet in between. */
 static void
-close_run(struct thread *t, const uint64_t *duration_ns, bool whole)
+close_run(struct thread *t, uint64_t end_ns, const uint64_t *duration_ns, bool whole)
 {
 	struct seg_run run = { .run = peek(&t->own_run), .start_ns = t->run_start_ns };
 	uint64_t spans = t->head - t->run_head;
@@ -124,7 +124,7 @@ close_run(struct thread *t, const uint64_t *duration_ns, bool whole)
 			run.phase_ns[i] = peek(&t->own_sums[i]);
 		label_count_spans(run.run, spans);
 		spans += add_helpers(&run);
-		label_finish(&run, spans, whole);
+		label_finish(&run, end_ns, spans, whole);
 	}
 	/* Pairs with the acquire in read_label(): a run that is seen closed is seen counted. */
 	atomic_store_explicit(
@@ -146,7 +146,7 @@ run_abandon(struct thread *t)
 	}
 	if (peek(&t->own_run) != 0)
 		thread_write_off(t, peek(&t->own_run));
-	close_run(t, NULL, false);
+	close_run(t, 0, NULL, false);
 }
 
 /* Spans that began in the run and outlast it have probably missed their ends. */
@@ -171,7 +171,7 @@ run_finish(struct thread *t, uint64_t end_ns, const uint64_t *timed_ns, bool who
 	/* What a skipped run did is not the self time of the span around it. */
 	if (peek(&t->own_run) & SEG_RUN_SKIPPED)
 		around->child_ns += elapsed_ns;
-	close_run(t, timed_ns != NULL ? timed_ns : &elapsed_ns, whole);
+	close_run(t, end_ns, timed_ns != NULL ? timed_ns : &elapsed_ns, whole);
 }
 
 void
@@ -186,7 +186,7 @@ run_record(const char *label, uint64_t start_ns, uint64_t end_ns)
 			end_ns > start_ns ? end_ns - start_ns : 0 };
 
 		if (index >= config.warmup)
-			label_finish(&run, 0, true);
+			label_finish(&run, end_ns, 0, true);
 	}
 	pthread_mutex_unlock(&probe_mutex);
 }
@@ -202,19 +202,31 @@ optop_run_record(const char *label, uint64_t start_ns, uint64_t end_ns)
 	thread_leave(t);
 }
 
+void
+optop_follow_runs(void (*follower)(bool recording))
+{
+	config.follower = follower;
+}
+
+static void
+tell_follower(struct thread *t)
+{
+	if (config.follower != NULL)
+		config.follower(optop_recording() || task_any_records(t));
+}
+
 /* With no `site`, the caller cannot have missed an end. */
 static void
 begin_own_run(const char *label, const void *site, const void *frame)
 {
-	struct thread *t = thread_enter(true), *own;
+	struct thread *t = thread_enter(true);
 
 	if (t == NULL)
 		return;
 	if (!peek(&probe.own_runs))
 		poke(&probe.own_runs, true);
-	own = t->task.thread != NULL ? t->task.thread : t;
-	if (own->guessed)
-		guess_give_up(own);
+	if (thread_own(t)->guessed)
+		guess_give_up(thread_own(t));
 	if (t->run_depth > 0 && nest_missed_end(&t->nest, label, site, frame)) {
 		segment_lose(SEG_LOST_MISMATCHED, 1);
 		suspect_open_spans(t);
@@ -228,6 +240,7 @@ begin_own_run(const char *label, const void *site, const void *frame)
 		nest_inner_begins(&t->nest, label);
 	}
 	thread_leave(t);
+	tell_follower(t);
 }
 
 __attribute__((noinline)) void
@@ -256,6 +269,7 @@ end_own_run(const uint64_t *timed_ns)
 	else if (t->run_depth == 1)
 		nest_inner_ends(&t->nest, timed_ns);
 	thread_leave(t);
+	tell_follower(t);
 }
 
 void
@@ -301,4 +315,5 @@ optop_run_cancel(void)
 		pthread_mutex_unlock(&probe_mutex);
 	}
 	thread_leave(t);
+	tell_follower(t);
 }

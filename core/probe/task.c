@@ -10,7 +10,7 @@
 struct thread *
 task_current(struct thread *t)
 {
-	struct thread *own = t->task.thread != NULL ? t->task.thread : t;
+	struct thread *own = thread_own(t);
 	uintptr_t key = own->tasks != NULL ? *own->current : 0;
 
 	if (key == 0)
@@ -21,6 +21,15 @@ task_current(struct thread *t)
 		if (peek(&t->task.key) == key)
 			return t;
 	return own;
+}
+
+bool
+task_any_records(struct thread *t)
+{
+	for (t = thread_own(t)->tasks; t != NULL; t = t->task.next)
+		if (peek(&t->own_run) != 0 && !(peek(&t->own_run) & SEG_RUN_SKIPPED))
+			return true;
+	return false;
 }
 
 /* A handle is the count of tasks begun, above the number of the block.  NULL if it has ended. */

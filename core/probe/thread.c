@@ -177,7 +177,7 @@ thread_enter_own(bool create)
 
 	if (t == NULL)
 		return NULL;
-	return enter(t->task.thread != NULL ? t->task.thread : t);
+	return enter(thread_own(t));
 }
 
 bool

@@ -114,8 +114,8 @@ def test_promtool_passes_and_the_manuals_queries_give_the_engines_totals(spawn):
         {None: 100},
     )
     queries = re.findall(
-        r"^(?:topk|histogram_quantile)\(.*\n(?: +.*\n)*",
+        r"^(?:topk|histogram_quantile|sum by )\(.*\n(?: +.*\n)*",
         (ROOT / "man/optop-fleets.7").read_text(),
         re.M,
     )
-    assert len(queries) == 3 and until(lambda: all(map(ask, queries)))
+    assert len(queries) == 4 and until(lambda: all(map(ask, queries)))

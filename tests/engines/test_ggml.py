@@ -17,7 +17,7 @@ from engines import (
     watch_command,
     write_model,
 )
-from harness import CACHE, OPTOP, profile, until
+from harness import CACHE, OPTOP, compile_c, profile, until
 
 IDLE = ("VIEW", "RESHAPE", "PERMUTE", "TRANSPOSE", "NONE")
 
@@ -96,9 +96,12 @@ def test_a_server_under_concurrent_requests(spawn):
     with ThreadPoolExecutor(4) as pool:
         assert all(len(text) == 8 for text in pool.map(watched, prompts))
     p = profile("-p", server.pid)
+    # A batch with a prompt and other sequences' tokens in it may be two graphs.
+    batched = set(p.counts) - {"prompt", "decode"}
     assert (
-        set(p.counts) == {"prompt", "decode"} and p["notes"] == [] and p["lost"]["mismatched"] == 0
+        batched and batched <= {"decode x2", "decode x4"} and p.counts["prompt"] <= 1 + 12 + 2 * 12
     )
+    assert p["notes"] == [] and p["lost"]["mismatched"] == 0
     assert p.calls["ROPE"] == 4 * sum(p.counts.values())
 
 
@@ -113,3 +116,30 @@ def test_a_server_on_standby_records_only_while_it_is_watched(spawn):
     until(recorded)
     viewer.kill()
     until(lambda: recorded() == recorded())
+
+
+@pytest.mark.parametrize(
+    "version, env, watched",
+    [
+        ("0.9.7", {}, False),
+        ("0.10.0", {}, True),
+        ("0.9.7", {"GGML_CUDA_DISABLE_GRAPHS": "1"}, True),
+    ],
+)
+def test_a_cuda_build_that_would_lose_its_graphs_is_only_timed(version, env, watched):
+    """The real ggml on the CPU, behind a library that gives its version and back end other names."""
+    need_file(CONDA / "include/llama.h")
+    source = f"""
+    #include <dlfcn.h>
+    const char *ggml_version(void) {{ return "{version}"; }}
+    const char *ggml_backend_name(void *backend) {{ return "CUDA0"; }}
+    void *ggml_backend_sched_new(long a, long b, long c, long d, long e, long f) {{
+        void *(*real)(long, long, long, long, long, long) = dlsym(RTLD_NEXT, "ggml_backend_sched_new");
+        return real(a, b, c, d, e, f);
+    }}"""
+    real = f"-L{CONDA}/lib", f"-Wl,-rpath,{CONDA}/lib,--no-as-needed", "-lggml-base"
+    compile_c(source, "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", "cuda.so", *real)
+    libraries = "-Wl,--no-as-needed", "./cuda.so", "-lllama", "-lggml", "-lggml-base"
+    note = None if watched else "lose its CUDA graphs"
+    p = watch_command(build_with_conda("llama.cc", *libraries), same=True, note=note, env=env)
+    assert p.counts == {"prompt": 1, "decode": 3} and bool(p.calls) == watched

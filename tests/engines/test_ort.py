@@ -7,7 +7,9 @@ import os
 import pytest
 from engines import (
     CONDA,
+    JOBS,
     build,
+    build_with_conda,
     need,
     need_file,
     ops_of,
@@ -18,7 +20,7 @@ from engines import (
     watch_command,
     write_model,
 )
-from harness import PYTHON, run
+from harness import CACHE, PYTHON, compile_c, profile, run
 
 LABEL = "model 64x256"
 OLD = "before 1.25"
@@ -111,3 +113,54 @@ def test_from_c(library):
     old = int(path.name.split(".")[3]) < 25
     p = watch_command(program, same=True, note=OLD if old else None)
     assert p.counts == {LABEL: 30, "model": 1} and p.calls["MatMul"] == 3 * (20 if old else 31)
+
+
+@pytest.mark.parametrize("version", ["1.23", "newest"])
+def test_a_fall_back_to_another_provider(version):
+    python = need_file(CACHE / "old-ort/bin/python") if version == "1.23" else PYTHON
+    write_model("chain", "model.onnx")
+    command = python, JOBS / "ort.py", "fallback"
+    p = profile("--duration", 60, "--", *command)
+    assert result(p.output) == result(run(*command).stdout)
+    assert (p.counts, p.calls["MatMul"]) == ({LABEL: 6}, 18)
+
+
+@pytest.fixture
+def library():
+    headers = need_file(CONDA / "include/onnxruntime/core/session")
+    write_model("chain", "model.onnx")
+    build_with_conda("ort_user.cc", f"-I{headers}", "-shared", "-fPIC", "-lonnxruntime")
+    os.rename("job", "user.so")
+
+
+def test_a_library_beside_python_keeps_its_own_copy(library):
+    p = watch(
+        "ort.py",
+        "second_copy",
+        same=True,
+        note="second copy",
+        env={"LD_PRELOAD": f"{CONDA}/lib/libstdc++.so.6"},
+    )
+    assert result(p.output) == max(CONDA.glob("lib/libonnxruntime.so.1.*")).name.split(".")[3]
+    assert p.counts[LABEL] == 30
+
+
+def test_a_library_two_below_the_program_that_asks_for_the_api_as_it_loads(library):
+    linked = "-Wl,--allow-shlib-undefined"
+    compile_c(
+        "int infer(void); int f(void) { return infer(); }",
+        "-shared",
+        "-fPIC",
+        "-o",
+        "middle.so",
+        "./user.so",
+    )
+    compile_c("int f(void); int main(void) { return f() == 0; }", "./middle.so", linked)
+    assert profile("--", "./a.out").counts == {"model 1x256": 10}
+
+
+def test_the_stated_cost_of_tiny_nodes_is_large():
+    """They run some 30 times slower.  `make bench` holds the figure to the truth."""
+    need("onnxruntime")
+    write_model("tiny_nodes", "model.onnx")
+    assert watch("ort.py", "unoptimized")["sources"][0]["run_cost"] > 3

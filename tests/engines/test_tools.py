@@ -73,9 +73,3 @@ def test_nvtx_ranges_nest_overlap_and_cross_threads(nvtx):
 
 def test_another_tools_nvtx_injection_is_left_alone(nvtx):
     watch_command(nvtx, env={"NVTX_INJECTION64_PATH": "/another/tool.so"}, note="nothing recorded")
-
-
-def test_roctx_on_a_mock():
-    p = watch_command(build("roctx.cc"))
-    assert p.calls == {"0": 1, "gpu::convolution": 1, "gpu::add": 1} and result(p.output) == "0 1"
-    assert p["sources"][0]["host_time"]

@@ -1,10 +1,11 @@
 """The PyTorch adapter on real PyTorch, torchvision, transformers and Lightning."""
 
+import collections
 import json
 
 import pytest
 from engines import JOBS, need, ops_of, result, variants, watch
-from harness import MS, OPTOP, PYTHON, profile, tell, until
+from harness import ALONE, MS, OPTOP, PYTHON, profile, tell, until
 
 LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
 TRAIN = "train 8x256"
@@ -62,7 +63,7 @@ def test_loader_workers_are_data_and_outside_the_step():
     )
 
 
-def test_deleted_variables_are_freed_and_only_closures_are_wrapped():
+def test_deleted_variables_are_freed_and_a_step_may_take_a_module():
     assert result(job("odd_habits").output) == "(None, 2)"
 
 
@@ -186,3 +187,86 @@ def test_standby_records_whole_steps_only_while_a_viewer_lives(spawn):
     until(lambda: calls() == calls())
     best = ops_of(profile("-p", engine.pid).runs[TRAIN]["best"])
     assert best["aten::conv2d"]["calls"] == best["aten::convolution_backward"]["calls"] == 1
+
+
+def calls_by(op, key):
+    calls = collections.Counter()
+    for variant in op["variants"]:
+        calls[variant[key]] += variant["calls"]
+    return calls
+
+
+@pytest.mark.parametrize("name", ["backward_elsewhere", "checkpointed", "checkpointed_reentrant"])
+def test_backward_on_a_second_thread_has_its_nodes(name):
+    nodes = calls_by(job(name).ops["AddmmBackward0"], "node")
+    assert nodes == {"Net.stem": 10, "Net.block": 10, "Net.head": 10}
+
+
+def test_backward_on_a_second_thread_belongs_to_a_run_that_waits_for_its_optimizer():
+    p = job("two_optimizers_elsewhere")
+    labels = "train SGD#1 8x8", "train SGD#2 8x8"
+    assert calls_by(p.ops["AddmmBackward0"], "label") == dict.fromkeys(labels, 15)
+    assert all(ops_of(p.runs[label]["best"])["AddmmBackward0"]["calls"] == 3 for label in labels)
+
+
+@pytest.mark.parametrize("sample", [1, 3])
+def test_a_step_inside_backward_ends_no_run(sample):
+    p = job("step_in_backward", "--sample", sample)
+    assert p.counts == {"train 8x8": 10}
+    assert ops_of(p.runs["train 8x8"]["best"])["Optimizer.step#SGD.step"]["calls"] == 6
+
+
+def test_nodes_survive_slicing_and_regrouping():
+    p = job("regrouped")
+    assert calls_by(p.ops["aten::linear"], "node") == {f"Sliced.layers.{i}": 30 for i in range(3)}
+
+
+def test_modules_are_seen_after_fx_and_export_and_through_a_bound_call():
+    p = job("after_tracing")
+    for size in "4x8", "8x8", "2x8", "16x8":
+        [runs] = [runs for label, runs in p.runs.items() if size in label.split()]
+        assert runs["count"] == 5 and ops_of(runs["last"])["aten::linear"]["calls"] == 3
+
+
+def test_modules_are_named_in_linear_time():
+    few, many = json.loads(result(job("many_modules").output))
+    assert many < 4 * 16 * few  # In quadratic time it would be 256 times.
+
+
+def test_nvtx_ranges_may_begin_and_end_in_different_backward_nodes():
+    assert job("nvtx_in_hooks").calls["bwd"] == 10
+
+
+def test_ranks_come_from_torch_distributed():
+    need("torch")
+    command = *ALONE, PYTHON, JOBS / "pytorch.py", "spawned"
+    p = profile("--", *command, env={"SLURM_PROCID": "0", "GLOO_SOCKET_IFNAME": "lo"})
+    assert sorted((s["rank"], s["name"]) for s in p["sources"]) == [(0, "rank 0"), (1, "rank 1")]
+
+
+def test_any_closures_time_is_told_from_its_steps():
+    history = [run for runs in job("closures")["runs"] for run in runs["history"]]
+    assert len(history) == 4
+    for run in history:
+        assert 40 * MS <= run["optimizer_ns"] <= run["duration_ns"] - 30 * MS
+    assert min(run["optimizer_ns"] for run in history) < 60 * MS
+    assert all(run["duration_ns"] - run["optimizer_ns"] >= 60 * MS for run in history[1:])
+
+
+def test_an_idle_threads_last_run_is_counted(spawn):
+    need("torch")
+    engine = spawn(OPTOP, "exec", "--", PYTHON, JOBS / "pytorch.py", "idle_threads")
+    engine.stdout.readline()
+    until(lambda: sum(profile("-p", engine.pid).counts.values()) == 12, seconds=5)
+
+
+def test_a_pause_does_not_make_a_part_of_a_run_the_best():
+    p = job("hiccups")
+    best = ops_of(p.runs["infer 1x8"]["best"])
+    assert p.counts == {"infer 1x8": 12}
+    assert (best["aten::linear"]["calls"], best["aten::neg"]["calls"]) == (3, 1000)
+
+
+def test_an_engine_can_be_left_out():
+    need("torch")
+    assert profile("--engines", "!torch", "--", PYTHON, JOBS / "pytorch.py", "direct").calls == {}

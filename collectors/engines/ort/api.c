@@ -1,6 +1,4 @@
-/*
- * For C and C++ programs: stands in for OrtGetApiBase(), and gives out a table with our functions.
- */
+/* For C and C++ programs: OrtGetApiBase() gives out a table with our functions. */
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -24,8 +22,6 @@ static struct {
 	struct base base;
 	void *table[SLOTS_MAX];
 } api;
-
-EXPORT const struct base *OrtGetApiBase(void);
 
 static bool
 ok(void *status)
@@ -173,6 +169,16 @@ run_with_binding(void *session, void *options, void *binding)
 	    CALL(RUN_WITH_BINDING, (void *, void *, void *), session, options, binding), own);
 }
 
+static void *
+run_async(void *session, void *options, void *names, void *inputs, size_t n, void *wanted,
+    size_t nwanted, void *outputs, void *callback, void *data)
+{
+	optop_ort_run_leaves(options);
+	return CALL(RUN_ASYNC,
+	    (void *, void *, void *, void *, size_t, void *, size_t, void *, void *, void *),
+	    session, options, names, inputs, n, wanted, nwanted, outputs, callback, data);
+}
+
 /* Every version gets the same table, or none. */
 static void *const *
 get_api(uint32_t version)
@@ -188,8 +194,10 @@ wrap(void)
 	const char *version = api.real_base->get_version();
 	long minor = starts(version, "1.") ? strtol(version + 2, NULL, 10) : 0;
 	void *const *real = api.real_base->get_api(1);
+	struct switches switches = { NULL };
 
-	if (minor < 10 || real == NULL || library_of(real) != library_of(real + SLOTS_MAX)) {
+	if (minor < 10 || real == NULL ||
+	    loader_library(real) != loader_library(real + SLOTS_MAX)) {
 		optop_warn("ONNX Runtime is not recorded: optop knows versions 1.x from 1.10 on");
 		return;
 	}
@@ -200,11 +208,15 @@ wrap(void)
 	api.table[ENABLE_PROFILING] = (void *)enable_profiling;
 	api.table[RUN] = (void *)run;
 	api.table[RUN_WITH_BINDING] = (void *)run_with_binding;
-	if (minor >= PROFILES_RUNS)
+	if (minor >= PROFILES_RUNS) {
 		api.table[ENABLE_RUN_PROFILING] = (void *)enable_run_profiling;
+		switches =
+		    (struct switches){ real[ENABLE_RUN_PROFILING], real[DISABLE_RUN_PROFILING] };
+	}
 	api.base = (struct base){ get_api, api.real_base->get_version };
-	if (!optop_ort_install(version, minor >= PROFILES_RUNS ? real[ENABLE_RUN_PROFILING] : NULL,
-		real[DISABLE_RUN_PROFILING], session_end))
+	if (minor >= RUNS_ASYNC)
+		api.table[RUN_ASYNC] = (void *)run_async;
+	if (!runs_install(version, switches, session_end))
 		api.real = NULL;
 }
 
@@ -221,24 +233,21 @@ get_no_version(void)
 	return "";
 }
 
-/*
- * A program that looks for ORT finds us even without it.  Only the first copy of ORT in a process
- * is watched.
- */
-const struct base *
-OrtGetApiBase(void)
+/* Only the first copy of ORT in a process is watched. */
+EXPORT const struct base *
+optop_OrtGetApiBase(const struct base *(*original)(void))
 {
 	static const struct base absent = { get_no_api, get_no_version };
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	const struct base *(*original)(void), *real, *none = NULL;
+	const struct base *real, *none = NULL;
 
-	*(void **)&original =
-	    find_original("OrtGetApiBase", __builtin_return_address(0), (void *)OrtGetApiBase);
 	if (original == NULL)
 		return &absent;
-	if ((real = original()) == NULL || optop_mode() == OPTOP_OFF)
+	if ((real = original()) == NULL || !is_wanted("onnxruntime"))
 		return real;
 	atomic_compare_exchange_strong(&api.real_base, &none, real);
 	pthread_once(&once, wrap);
+	if (real != api.real_base)
+		optop_warn(SECOND_COPY);
 	return real == api.real_base && api.real != NULL ? &api.base : real;
 }

@@ -54,14 +54,18 @@ first_runs_record(struct first_runs *first, void (*session_end)(void *), void *s
 {
 	const struct first_run *run;
 	struct nodes nodes = { 0 };
+	uint64_t reading_ns;
+	struct work work;
 	bool ours;
 
 	pthread_rwlock_wrlock(&first->gate);
+	reading_ns = optop_now();
 	if ((ours = !atomic_exchange(&first->over, true)))
 		session_end(session);
 	pthread_rwlock_unlock(&first->gate);
 	if (ours)
 		profile_take(first->prefix, &nodes);
+	reading_ns = optop_now() - reading_ns;
 	EACH(node, nodes) {
 		if (!node->is_run || (run = next_run_of(first, node->thread)) == NULL)
 			continue;
@@ -70,7 +74,9 @@ first_runs_record(struct first_runs *first, void (*session_end)(void *), void *s
 			    "ONNX Runtime before 1.25: nodes cannot be shown in runs that the program marks itself");
 			break;
 		}
-		profile_record(&nodes, node, run->start_ns, !first->overlapped);
+		work = profile_record(&nodes, node, run->start_ns, !first->overlapped);
+		cost_count(
+		    node->duration_ns + reading_ns * work.nodes / nodes.n, node->duration_ns, work);
 		optop_guess_backdate(run->start_ns);
 		optop_guess_end(run->start_ns + node->duration_ns);
 	}

@@ -10,6 +10,7 @@
 
 #define PREFIX_SIZE 256
 #define LABEL_SIZE 128
+#define SECOND_COPY "ONNX Runtime: the process has a second copy of it, which is not recorded"
 
 /* The slots of OrtApi that are used. */
 enum slot {
@@ -33,21 +34,24 @@ enum slot {
 	RELEASE_SESSION_OPTIONS = 100,
 	END_PROFILING = 110,
 	RUN_WITH_BINDING = 133,
+	RUN_ASYNC = 260,
 	ENABLE_RUN_PROFILING = 415,
 	DISABLE_RUN_PROFILING = 416
 };
 
+#define RUNS_ASYNC 16	 /* The first minor version that has RUN_ASYNC. */
 #define PROFILES_RUNS 25 /* The first minor version that can profile a single run. */
+
+/* What turns a run's profile on and off.  They are NULL if ORT is too old for that. */
+struct switches {
+	void *(*enable)(void *options, const char *prefix), *(*disable)(void *options);
+};
 
 /* runs.c */
 
-/*
- * Takes ORT's functions that turn a run's profile on and off, or NULL if it is too old for them,
- * and one that ends a whole session's profile.  Fails for a second copy of ORT.
- */
-EXPORT bool optop_ort_install(const char *version,
-    void *(*enable)(void *options, const char *prefix), void *(*disable)(void *options),
-    void (*session_end)(void *session));
+/* Also takes a function that ends a whole session's profile.  Fails for a second copy of ORT. */
+bool runs_install(
+    const char *version, struct switches switches, void (*session_end)(void *session));
 
 /* A new prefix, if the session that is about to be made should write a profile; else "". */
 EXPORT void optop_ort_session_prefix(char prefix[PREFIX_SIZE]);
@@ -62,6 +66,22 @@ EXPORT void optop_ort_run_ends(bool succeeded);
 
 /* The program uses ORT's profiler itself. */
 EXPORT void optop_ort_stand_aside(void);
+
+/* options.c */
+
+void options_prepare(struct switches switches);
+
+/*
+ * Around a run.  It is `alone` if no other has ever used its options at the same time, which the
+ * last two functions return.  A run that is alone can have its profile turned on.  If another then
+ * joins it, the profile is spoilt, and is removed here.
+ */
+struct use *options_take(void *options, bool *alone);
+bool options_profile(struct use *use, const char *prefix);
+bool options_release(struct use *use);
+
+/* An asynchronous run begins, with these options. */
+EXPORT void optop_ort_run_leaves(void *options);
 
 /* first.c */
 
@@ -96,7 +116,18 @@ bool profile_prepare(char prefix[PREFIX_SIZE]);
  */
 void profile_take(const char *prefix, struct nodes *nodes);
 
+/* What a run's nodes add up to. */
+struct work {
+	uint64_t nodes, ns;
+};
+
 /* Records the nodes of a run that began at start_ns.  Unless it ran `alone`, only its thread's. */
-size_t profile_record(struct nodes *nodes, const struct node *run, uint64_t start_ns, bool alone);
+struct work profile_record(
+    struct nodes *nodes, const struct node *run, uint64_t start_ns, bool alone);
+
+/* cost.c */
+
+/* Tells liboptop what recording costs, after a run that took `all_ns` with its file. */
+void cost_count(uint64_t all_ns, uint64_t run_ns, struct work work);
 
 #endif

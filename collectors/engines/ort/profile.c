@@ -176,10 +176,10 @@ profile_prepare(char prefix[PREFIX_SIZE])
 	return false;
 }
 
-size_t
+struct work
 profile_record(struct nodes *nodes, const struct node *run, uint64_t start_ns, bool alone)
 {
-	size_t count = 0;
+	struct work work = { 0 };
 
 	for (struct node *node = nodes->at; node < run; node++)
 		if (!node->is_run && !node->taken && node->start_ns >= run->start_ns &&
@@ -187,7 +187,8 @@ profile_record(struct nodes *nodes, const struct node *run, uint64_t start_ns, b
 			optop_record_at(node->id, start_ns + node->start_ns - run->start_ns,
 			    node->duration_ns, node->self_ns, true);
 			node->taken = true;
-			count++;
+			work.nodes++;
+			work.ns += node->self_ns;
 		}
-	return count;
+	return work;
 }

@@ -5,7 +5,6 @@
 #include "collectors/engines/ort/ort.h"
 
 #define SESSIONS_MAX 256
-#define OPTIONS_MAX 256
 #define FAILURES_MAX 3
 #define NODE_COST_NS 13000
 
@@ -16,19 +15,12 @@ struct session {
 	struct first_runs *first;
 };
 
-/* Options that runs are using.  To change them under another thread's run would not be safe. */
-struct use {
-	void *options;
-	unsigned runs;
-	bool shared; /* Once it is, the entry stays until its place is needed. */
-};
-
 static struct {
-	void *(*enable)(void *, const char *), *(*disable)(void *), (*session_end)(void *);
+	void (*session_end)(void *);
+	bool profiles_runs;
 	_Atomic bool aside;
-	pthread_mutex_t mutex; /* For adding sessions, and for `uses`. */
+	pthread_mutex_t mutex; /* For adding sessions. */
 	struct session sessions[SESSIONS_MAX];
-	struct use uses[OPTIONS_MAX];
 } ort = { .mutex = PTHREAD_MUTEX_INITIALIZER };
 
 /* The thread's run.  Those that a custom op makes inside it are a part of that op. */
@@ -45,21 +37,21 @@ static void
 after_fork(void)
 {
 	pthread_mutex_init(&ort.mutex, NULL);
-	memset(ort.uses, 0, sizeof(ort.uses));
 	for (struct session *s = ort.sessions; s < ort.sessions + SESSIONS_MAX; s++)
 		s->first = NULL;
 }
 
 bool
-optop_ort_install(const char *version, void *(*enable)(void *, const char *),
-    void *(*disable)(void *), void (*session_end)(void *))
+runs_install(const char *version, struct switches switches, void (*session_end)(void *))
 {
 	char name[64];
 
-	if (ort.session_end != NULL)
+	if (ort.session_end != NULL) {
+		optop_warn(SECOND_COPY);
 		return false;
-	ort.enable = enable;
-	ort.disable = disable;
+	}
+	options_prepare(switches);
+	ort.profiles_runs = switches.enable != NULL;
 	ort.session_end = session_end;
 	snprintf(name, sizeof(name), "ONNX Runtime %s", version);
 	optop_engine(name, NODE_COST_NS);
@@ -78,7 +70,7 @@ void
 optop_ort_session_prefix(char prefix[PREFIX_SIZE])
 {
 	*prefix = '\0';
-	if (ort.enable != NULL || ort.aside)
+	if (ort.profiles_runs || ort.aside)
 		return;
 	optop_warn(
 	    "ONNX Runtime before 1.25 shows the nodes of a session's first runs alone, and none on standby; later runs are only timed");
@@ -119,7 +111,8 @@ optop_ort_session_made(void *address, const char *model, const char *prefix)
 	pthread_mutex_lock(&ort.mutex);
 	if ((s = address != NULL ? find(NULL) : NULL) != NULL) {
 		name_session(s, model);
-		s->failures = ort.enable == NULL ? FAILURES_MAX : 0;
+		s->failures = ort.profiles_runs ? 0 : FAILURES_MAX;
+		free(s->first);
 		s->first = *prefix != '\0' ? first_runs_await(prefix) : NULL;
 		s->address = address;
 	}
@@ -142,27 +135,7 @@ optop_ort_session_goes(void *address)
 		return;
 	if (s->first != NULL)
 		first_runs_record(s->first, ort.session_end, address);
-	free(s->first);
-	s->first = NULL;
-	s->address = NULL;
-}
-
-/* The caller holds the mutex.  NULL if there is no room. */
-static struct use *
-use_options(void *options)
-{
-	struct use *use = NULL;
-
-	for (struct use *u = ort.uses;
-	     u < ort.uses + OPTIONS_MAX && (use == NULL || use->options != options); u++)
-		if (u->options == options ||
-		    (u->runs == 0 && (use == NULL || use->shared > u->shared)))
-			use = u;
-	if (use != NULL && use->options != options)
-		*use = (struct use){ options };
-	if (use != NULL)
-		use->shared |= use->runs++ > 0;
-	return use;
+	s->address = NULL; /* Another thread may be just leaving `first`, so that stays. */
 }
 
 /* Counts the run without its nodes, although it began as one that has them. */
@@ -176,39 +149,41 @@ only_time(void)
 }
 
 static void
-begin_run(void *options)
+begin_run(bool alone)
 {
-	bool visible;
+	bool visible = alone && call.session->failures < FAILURES_MAX && !ort.aside;
 
-	pthread_mutex_lock(&ort.mutex);
-	call.use = use_options(options);
-	visible = call.use != NULL && !call.use->shared && call.session->failures < FAILURES_MAX &&
-	    !ort.aside;
 	call.guessed = optop_guess_begin(call.label, visible);
-	if (visible && optop_recording()) {
-		if (profile_prepare(call.prefix)) {
-			ort.enable(options, call.prefix);
-		} else {
-			call.session->failures = FAILURES_MAX;
-			only_time();
-		}
+	if (!visible || !optop_recording())
+		return;
+	if (!profile_prepare(call.prefix)) {
+		call.session->failures = FAILURES_MAX;
+		only_time();
+	} else if (!options_profile(call.use, call.prefix)) {
+		profile_take(call.prefix, NULL);
+		call.prefix[0] = '\0';
+		only_time();
 	}
-	pthread_mutex_unlock(&ort.mutex);
 }
 
 void
 optop_ort_run_begins(void *address, void *options, const int64_t *sizes, size_t rank)
 {
+	bool alone;
+
 	/* In Python, a signal handler's exception can keep the last run from ending. */
 	while (call.depth > 0 && (call.session == NULL || call.session->address == address))
 		optop_ort_run_ends(false);
-	if (call.depth++ > 0 || (call.session = find(address)) == NULL)
+	if (call.depth++ > 0)
+		return;
+	call.use = options_take(options, &alone);
+	if ((call.session = find(address)) == NULL)
 		return;
 	snprintf(call.label, sizeof(call.label), "%s", call.session->name);
 	add_size(call.label, sizeof(call.label), sizes, rank);
 	call.prefix[0] = '\0';
 	if (!(call.early = first_runs_enter(call.session->first)))
-		begin_run(options);
+		begin_run(alone);
 	call.start_ns = optop_now();
 }
 
@@ -218,16 +193,13 @@ record_run(void)
 {
 	struct nodes nodes = { 0 };
 	const struct node *run;
-	uint64_t end_ns = 0, work_ns = 0;
-	size_t count;
+	uint64_t end_ns = 0;
+	struct work work;
 
 	profile_take(call.prefix, &nodes);
 	if (nodes.n > 0 && (run = &nodes.at[nodes.n - 1])->is_run) {
-		count = profile_record(&nodes, run, call.start_ns, true);
-		EACH(node, nodes)
-			work_ns += node->taken ? node->self_ns : 0;
-		optop_span_cost(
-		    (uint32_t)(less(optop_now() - call.start_ns, work_ns) / (count + !count)));
+		work = profile_record(&nodes, run, call.start_ns, true);
+		cost_count(optop_now() - call.start_ns, run->duration_ns, work);
 		end_ns = call.start_ns + run->duration_ns;
 		call.session->failures = 0;
 	} else if (++call.session->failures == FAILURES_MAX) {
@@ -238,31 +210,16 @@ record_run(void)
 	return end_ns;
 }
 
-/* Returns whether another thread's run has used them too. */
-static bool
-release_options(void)
-{
-	bool shared;
-
-	pthread_mutex_lock(&ort.mutex);
-	if (call.prefix[0] != '\0')
-		ort.disable(call.use->options);
-	shared = call.use->shared;
-	call.use->runs--;
-	pthread_mutex_unlock(&ort.mutex);
-	if (shared)
-		optop_warn(
-		    "ONNX Runtime: runs that share one RunOptions across threads are only timed");
-	return shared;
-}
-
 void
 optop_ort_run_ends(bool succeeded)
 {
 	uint64_t end_ns = optop_now(), recorded_ns = 0;
-	bool shared;
+	bool alone;
 
-	if (call.depth == 0 || --call.depth > 0 || call.session == NULL)
+	if (call.depth == 0 || --call.depth > 0)
+		return;
+	alone = options_release(call.use);
+	if (call.session == NULL)
 		return;
 	if (call.early) {
 		if (first_runs_leave(call.session->first, call.label, call.start_ns, succeeded))
@@ -270,10 +227,9 @@ optop_ort_run_ends(bool succeeded)
 			    call.session->first, ort.session_end, call.session->address);
 		return;
 	}
-	shared = call.use != NULL && release_options();
-	if (call.prefix[0] != '\0' && succeeded && !shared)
+	if (call.prefix[0] != '\0' && alone && succeeded)
 		recorded_ns = record_run();
-	else if (call.prefix[0] != '\0')
+	else if (call.prefix[0] != '\0' && alone)
 		profile_take(call.prefix, NULL);
 	if (call.prefix[0] != '\0' && succeeded && recorded_ns == 0)
 		only_time();

@@ -1,30 +1,31 @@
 """How optop gets into a Python program: this folder is put first on PYTHONPATH.
 
-Any Python at all may run this file, so it uses no syntax that an old one lacks.
+It leaves no trace in sys.path or sys.modules.  Any Python at all may run this file, so it uses no
+syntax that an old one lacks.
 """
 
 import os
 import sys
 
-if sys.version_info >= (3, 8):  # noqa: UP036
-    try:
-        import optop._imports
+_here = os.path.realpath(os.path.dirname(__file__))
 
-        optop._imports.watch()
+if sys.version_info >= (3, 8):  # noqa: UP036
+    _before = set(sys.modules)
+    try:
+        # Under a name of its own, since the program may have a module called optop.
+        sys.modules["_optop"] = type(sys)("_optop")
+        sys.modules["_optop"].__path__ = [os.path.join(_here, "optop")]
+        __import__("_optop._imports")._imports.customize()
     except Exception:  # The program matters more than its profile.
         pass
+    for _name in set(sys.modules) - _before:
+        del sys.modules[_name]
 
-# Run the sitecustomize that this one hides, and let it take this one's place.
-_here = os.path.realpath(os.path.dirname(__file__))
-_path, _self = sys.path[:], sys.modules.pop(__name__)
-sys.path[:] = _others = [entry for entry in _path if os.path.realpath(entry) != _here]
-try:
-    __import__(__name__)
-except ImportError as _error:
-    if getattr(_error, "name", __name__) != __name__:
-        raise
-finally:
-    sys.modules.setdefault(__name__, _self)
-    for _index, _entry in enumerate(_path):
-        if _entry not in _others:
-            sys.path.insert(_index, _entry)
+sys.path[:] = [_entry for _entry in sys.path if os.path.realpath(_entry) != _here]
+for _entry in list(sys.path_importer_cache):
+    if os.path.realpath(_entry) in (_here, os.path.join(_here, "optop")):
+        del sys.path_importer_cache[_entry]
+
+# The sitecustomize that this one hides takes its place.  If there is none, site expects the error.
+_self = sys.modules.pop(__name__)
+__import__(__name__)

@@ -171,7 +171,7 @@ InitializeInjectionNvtx2(const void *(*get_exports)(uint32_t))
 	function **table;
 	unsigned last;
 
-	if (optop_mode() == OPTOP_OFF || callbacks == NULL || callbacks->size < sizeof(*callbacks))
+	if (!is_wanted("nvtx") || callbacks == NULL || callbacks->size < sizeof(*callbacks))
 		return 0;
 	for (size_t i = 0; i < COUNT(hooks); i++)
 		if (callbacks->get_table(hooks[i].module, &table, &last) && hooks[i].slot <= last &&

@@ -1,4 +1,4 @@
-/* ROCTX.  This library is preloaded; where the real one is there too, it still gets every call. */
+/* ROCTX, through the preloaded library.  The program gets the real library's answers. */
 #include "collectors/engines/ranges/ranges.h"
 
 #define API "ROCTX"
@@ -8,35 +8,10 @@
 /* Keeps a domain of its own apart from NVTX's default one. */
 static const char domain[] = "";
 
-static struct {
-	_Atomic bool sought;
-	int (*push)(const char *), (*pop)(void);
-	uint64_t (*start)(const char *);
-	void (*stop)(uint64_t), (*mark)(const char *);
-} real;
-
-/* The program has our handles, and these are the real library's for them. */
-static uint64_t their_handles[PAIRS_MAX];
-
-EXPORT int roctxRangePop(void);
-
-static void
-seek_real(const void *caller)
-{
-	void *pop, *library;
-
-	if (real.sought)
-		return;
-	if ((pop = find_original("roctxRangePop", caller, (void *)roctxRangePop)) != NULL &&
-	    (library = library_of(pop)) != NULL) {
-		(void)RESOLVE(real.push, library, "roctxRangePushA");
-		(void)RESOLVE(real.pop, library, "roctxRangePop");
-		(void)RESOLVE(real.start, library, "roctxRangeStartA");
-		(void)RESOLVE(real.stop, library, "roctxRangeStop");
-		(void)RESOLVE(real.mark, library, "roctxMarkA");
-	}
-	real.sought = true;
-}
+/* Our handle for each of the real library's, which it counts up. */
+static struct pair {
+	_Atomic uint64_t theirs, ours;
+} pairs[PAIRS_MAX];
 
 static const char *
 name_in(const char *message)
@@ -45,48 +20,37 @@ name_in(const char *message)
 }
 
 EXPORT int
-roctxRangePushA(const char *message)
+optop_roctxRangePushA(int (*real)(const char *), const char *message)
 {
-	seek_real(__builtin_return_address(0));
-	if (real.push != NULL)
-		real.push(message);
-	return range_push(API, domain, name_in(message));
+	int answer = real != NULL ? real(message) : 0;
+
+	range_push(API, domain, name_in(message));
+	return answer;
 }
 
 EXPORT int
-roctxRangePop(void)
+optop_roctxRangePop(int (*real)(void))
 {
-	int level = range_pop(domain);
-
-	if (real.pop != NULL)
-		real.pop();
-	return level;
+	range_pop(domain);
+	return real != NULL ? real() : 0;
 }
 
 EXPORT uint64_t
-roctxRangeStartA(const char *message)
+optop_roctxRangeStartA(uint64_t (*real)(const char *), const char *message)
 {
-	uint64_t handle = range_start(API, domain, name_in(message));
+	uint64_t ours = range_start(API, domain, name_in(message));
+	uint64_t theirs = real != NULL ? real(message) : ours;
 
-	seek_real(__builtin_return_address(0));
-	if (real.start != NULL)
-		their_handles[handle % PAIRS_MAX] = real.start(message);
-	return handle;
+	pairs[theirs % PAIRS_MAX].theirs = theirs;
+	pairs[theirs % PAIRS_MAX].ours = ours;
+	return theirs;
 }
 
 EXPORT void
-roctxRangeStop(uint64_t handle)
+optop_roctxRangeStop(void (*real)(uint64_t), uint64_t theirs)
 {
-	if (real.stop != NULL)
-		real.stop(their_handles[handle % PAIRS_MAX]);
-	range_stop(handle);
-}
-
-/* A mark takes no time, so it is no span. */
-EXPORT void
-roctxMarkA(const char *message)
-{
-	seek_real(__builtin_return_address(0));
-	if (real.mark != NULL)
-		real.mark(message);
+	if (pairs[theirs % PAIRS_MAX].theirs == theirs)
+		range_stop(pairs[theirs % PAIRS_MAX].ours);
+	if (real != NULL)
+		real(theirs);
 }

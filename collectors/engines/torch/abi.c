@@ -2,6 +2,7 @@
  * What the adapter assumes of torch's C++ interface, written as C.  Offsets move between versions,
  * so they are found by watching a known call, and whatever is not found is done without.
  */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "collectors/engines/torch/torch.h"
@@ -32,6 +33,8 @@ static struct {
 	void (*remove)(uint64_t);
 	const char *(*name)(const void *);
 	int64_t (*peek)(void);
+	int (*backward_pass)(void); /* The number of the one that this thread is in, or -1. */
+	bool (*gradients_on)(void);
 	const void *undefined;
 	size_t inputs, sizes; /* Offsets in words; 0 if unknown. */
 	bool sequences;
@@ -42,6 +45,7 @@ static struct {
 static struct {
 	const int64_t *tensors[2];
 	const void *open;
+	pthread_t thread; /* Others may be calling the same op. */
 	unsigned calls;
 	uint64_t handle;
 } trial;
@@ -106,7 +110,8 @@ find_layouts(const uintptr_t *function)
 static void *
 start_trial(void **context, const void *function)
 {
-	if (strcmp(torch.name(function), "aten::view_as") == 0) {
+	if (pthread_equal(pthread_self(), trial.thread) &&
+	    strcmp(torch.name(function), "aten::view_as") == 0) {
 		if (trial.calls == 0)
 			find_layouts(function);
 		trial.open = function;
@@ -119,7 +124,7 @@ static void
 end_trial(const void *function, void *context)
 {
 	(void)context;
-	if (function == trial.open) {
+	if (pthread_equal(pthread_self(), trial.thread) && function == trial.open) {
 		trial.calls++;
 		trial.open = NULL;
 	}
@@ -141,8 +146,13 @@ optop_torch_try(const void *small, const void *large)
 	    !RESOLVE(torch.remove, library, "_ZN2at14removeCallbackEm") ||
 	    !RESOLVE(torch.name, library, "_ZNK2at14RecordFunction4nameEv"))
 		return "it has no RecordFunction callbacks";
+	if (!RESOLVE(torch.gradients_on, library, "_ZN3c108GradMode10is_enabledEv"))
+		return "it has no GradMode";
+	(void)RESOLVE(
+	    torch.backward_pass, library, "_ZN5torch8autograd25get_current_graph_task_idEv");
 	(void)RESOLVE(torch.peek, library, "_ZN2at15sequence_number4peekEv");
 	(void)RESOLVE(torch.undefined, library, "_ZN3c1019UndefinedTensorImpl10_singletonE");
+	trial.thread = pthread_self();
 	trial.tensors[0] = small;
 	trial.tensors[1] = large;
 	trial.handle = torch.add((struct callback){
@@ -150,26 +160,24 @@ optop_torch_try(const void *small, const void *large)
 	return NULL;
 }
 
-/* Ends the trial, and hooks in if it saw every one of the calls. */
+/* Ends the trial, which fails unless it saw every one of the calls. */
 EXPORT const char *
-optop_torch_install(unsigned calls)
+optop_torch_judge(unsigned calls)
 {
 	torch.remove(trial.handle);
 	if (trial.calls != calls)
 		return "its callbacks did not see a known call";
 	if (torch.inputs == 0)
 		optop_warn("PyTorch: shapes failed their self-check, and are left out");
-	spans_prepare();
-	abi_hook(HOOKS_OPS);
-	runs_prepare();
 	return NULL;
 }
 
-/* The end of a label, for an input of this shape. */
 EXPORT void
-optop_torch_size(char *text, size_t size, const int64_t *sizes, size_t rank)
+optop_torch_install(void)
 {
-	add_size(text, size, sizes, rank);
+	spans_prepare();
+	abi_hook(HOOKS_OPS);
+	runs_prepare();
 }
 
 void
@@ -249,6 +257,26 @@ abi_next_sequence(void)
 	return torch.sequences ? torch.peek() : 0;
 }
 
+const int64_t *
+abi_sizes(const void *tensor, size_t *rank)
+{
+	const int64_t *sizes = torch.inputs != 0 && tensor != NULL ? sizes_of(tensor, rank) : NULL;
+
+	return sizes != NULL && *rank > 0 && *rank <= RANK_MAX ? sizes : NULL;
+}
+
+bool
+abi_gradients_on(void)
+{
+	return torch.gradients_on();
+}
+
+bool
+abi_in_backward(void)
+{
+	return torch.backward_pass != NULL && torch.backward_pass() != -1;
+}
+
 /* c10::alloc_cpu().  This library is loaded before torch, so torch calls this one. */
 EXPORT void *alloc_cpu(size_t bytes) __asm__("_ZN3c109alloc_cpuEm");
 
@@ -259,8 +287,8 @@ alloc_cpu(size_t bytes)
 	void *memory;
 
 	if (real == NULL)
-		real = (void *(*)(size_t))find_original(
-		    "_ZN3c109alloc_cpuEm", __builtin_return_address(0), (void *)alloc_cpu);
+		real = (void *(*)(size_t))loader_original(
+		    "_ZN3c109alloc_cpuEm", false, __builtin_return_address(0), (void *)alloc_cpu);
 	memory = real(bytes);
 	if (torch.recording)
 		optop_alloc(bytes);

@@ -1,82 +1,314 @@
 /*
- * What optop/_torch.py calls around every module and step, as Python's own built-in functions.
- * Through ctypes, those calls would take as long as a small module.
+ * The hooks on Python's side: Module._call_impl, which every call of a module goes through; each
+ * optimizer's step; and the closures that steps are given.  They read the program's objects without
+ * running any of its code.
  */
+#include "collectors/engines/cpython.h"
 #include "collectors/engines/torch/torch.h"
 
-#define METH_NOARGS 4
-#define METH_O 8
-#define METH_FASTCALL 0x80
+#define NESTING_SEARCHED 4 /* Of lists and dicts, for a model's first input. */
+#define ITEMS_SEARCHED 16
+#define TENSOR_WORDS 2 /* How far into a tensor's object to search for its TensorImpl. */
 
-/* All of it is in Python's stable ABI. */
+/* For Python 3.11; see stop_inlining(). */
+typedef struct object *evaluator(void *thread, void *frame, int throwing);
+__attribute__((weak)) extern const unsigned long Py_Version;
+__attribute__((weak)) void *PyInterpreterState_Get(void);
+__attribute__((weak)) evaluator *_PyInterpreterState_GetEvalFrameFunc(void *);	      /* NOLINT */
+__attribute__((weak)) void _PyInterpreterState_SetEvalFrameFunc(void *, evaluator *); /* NOLINT */
+__attribute__((weak)) evaluator _PyEval_EvalFrameDefault;			      /* NOLINT */
+
+/* What optop/_torch.py has given us. */
 static struct {
-	long (*as_long)(void *);
-	void *(*from_long)(long);
-	char *(*as_bytes)(void *);
-} python;
+	struct object *modules; /* By id, a tuple that starts with a struct module as a number. */
+	struct object *optimizers; /* By id, a tuple that starts with its name. */
+	struct object *learn;	   /* Adds a module to the first. */
+	struct object *tensor_type, *partial_type;
+	size_t tensor_word;
+} glue;
 
-/* Takes a module's node, doubled, plus one if it has parameters.  See spans_enter(). */
-static void *
-enter(void *self, void *code)
+static struct {
+	struct object *training, *input_ids, *call;
+} names;
+
+static _Thread_local struct {
+	unsigned depth; /* One step may wrap another. */
+	bool inlining_stopped;
+} step;
+
+/* The first item of the tuple that a table has for an object, or NULL.  It is borrowed. */
+static struct object *
+look_up(struct object *table, const struct object *object)
 {
-	long n = python.as_long(code);
+	struct object *id = PyLong_FromVoidPtr(object), *entry;
 
-	(void)self;
-	return python.from_long(spans_enter((unsigned)n / 2, n % 2));
-}
-
-/* Takes that number, the end of a label, and enum flag. */
-static void *
-enter_model(void *self, void *const *args, ssize_t count)
-{
-	(void)self, (void)count;
-	spans_enter_model((unsigned)python.as_long(args[0]) / 2, python.as_bytes(args[1]),
-	    (int)python.as_long(args[2]));
-	return python.from_long(0);
-}
-
-#define BUILTIN(name, answer)                     \
-	static void *name(void *self, void *none) \
-	{                                         \
-		(void)self, (void)none;           \
-		return python.from_long(answer);  \
-	}
-
-BUILTIN(asleep, spans_asleep())
-BUILTIN(enter_asleep, spans_enter_asleep())
-BUILTIN(quiet, spans_quiet())
-BUILTIN(leave, (spans_leave(), 0))
-BUILTIN(step_unseen, runs_await_step() && !spans_in_step())
-BUILTIN(end_step, (runs_step_ends(), 0))
-
-/* A new function object, or NULL. */
-EXPORT void *
-optop_torch_builtin(const char *name)
-{
-	static const struct method {
-		const char *name;
-		void *function;
-		int flags;
-		const char *doc;
-	} methods[] = {
-		{ "enter", (void *)enter, METH_O },
-		{ "enter_model", (void *)enter_model, METH_FASTCALL },
-		{ "asleep", (void *)asleep, METH_NOARGS },
-		{ "enter_asleep", (void *)enter_asleep, METH_NOARGS },
-		{ "quiet", (void *)quiet, METH_NOARGS },
-		{ "step_unseen", (void *)step_unseen, METH_NOARGS },
-		{ "end_step", (void *)end_step, METH_NOARGS },
-		{ "leave", (void *)leave, METH_NOARGS },
-	};
-	void *(*make)(const struct method *, void *, void *);
-
-	if (!RESOLVE(python.as_long, RTLD_DEFAULT, "PyLong_AsLong") ||
-	    !RESOLVE(python.from_long, RTLD_DEFAULT, "PyLong_FromLong") ||
-	    !RESOLVE(python.as_bytes, RTLD_DEFAULT, "PyBytes_AsString") ||
-	    !RESOLVE(make, RTLD_DEFAULT, "PyCFunction_NewEx"))
+	if (id == NULL) {
+		PyErr_Clear();
 		return NULL;
-	for (size_t i = 0; i < COUNT(methods); i++)
-		if (strcmp(methods[i].name, name) == 0)
-			return make(&methods[i], NULL, NULL);
+	}
+	entry = PyDict_GetItem(table, id);
+	Py_DecRef(id);
+	return entry != NULL ? PyTuple_GetItem(entry, 0) : NULL;
+}
+
+/* Fails if the program is to raise. */
+static bool
+identify(struct object *object, struct module *module)
+{
+	struct object *code = look_up(glue.modules, object), *result;
+	uint64_t bits;
+
+	if (code == NULL) {
+		python_enter_glue();
+		result = PyObject_CallFunctionObjArgs(glue.learn, object, NULL);
+		if (!python_leave_glue(result))
+			return false;
+		Py_DecRef(result);
+		code = look_up(glue.modules, object);
+	}
+	bits = code != NULL ? PyLong_AsUnsignedLongLong(code) : 0;
+	*module = (struct module){ (uint16_t)bits, (uint16_t)(bits >> 16), bits >> 32 != 0 };
+	return true;
+}
+
+/* The sizes of the first tensor in a value that has any, or NULL. */
+static const int64_t *
+first_shape(struct object *value, int depth, size_t *rank)
+{
+	const int64_t *sizes = NULL;
+	struct object *item;
+	ssize_t place = 0;
+
+	if (python_type(value) == glue.tensor_type)
+		return abi_sizes(((void **)python_body(value))[glue.tensor_word], rank);
+	if (depth == NESTING_SEARCHED)
+		return NULL;
+	if (python_is(value, PYTHON_DICT) &&
+	    (item = PyDict_GetItem(value, names.input_ids)) != NULL)
+		sizes = first_shape(item, depth + 1, rank);
+	for (ssize_t i = 0; sizes == NULL && i < ITEMS_SEARCHED; i++) {
+		if (python_is(value, PYTHON_TUPLE) && i < PyTuple_Size(value))
+			item = PyTuple_GetItem(value, i);
+		else if (python_is(value, PYTHON_LIST) && i < PyList_Size(value))
+			item = PyList_GetItem(value, i);
+		else if (!python_is(value, PYTHON_DICT) || !PyDict_Next(value, &place, NULL, &item))
+			break;
+		sizes = first_shape(item, depth + 1, rank);
+	}
+	return sizes;
+}
+
+/* The argument of this name, or NULL. */
+static struct object *
+keyword(struct object *const *args, size_t count, struct object *keywords, const char *name)
+{
+	for (ssize_t i = 0; keywords != NULL && i < PyTuple_Size(keywords); i++)
+		if (PyUnicode_CompareWithASCIIString(PyTuple_GetItem(keywords, i), name) == 0)
+			return args[count + (size_t)i];
 	return NULL;
+}
+
+/* A label's end: the size of the first input, and any class of model but the first. */
+static void
+describe_call(
+    char text[SIZE_TEXT], struct object *const *args, size_t count, struct object *keywords)
+{
+	static char first_class[SIZE_TEXT];
+	size_t all = count + (keywords != NULL ? (size_t)PyTuple_Size(keywords) : 0), rank = 0;
+	struct object *ids = keyword(args, count, keywords, "input_ids");
+	const char *class = python_type_name(args[0]);
+	const int64_t *sizes = NULL;
+
+	for (size_t i = 1; sizes == NULL && i < all; i++) {
+		if (i == count && ids != NULL)
+			sizes = first_shape(ids, 0, &rank);
+		if (sizes == NULL)
+			sizes = first_shape(args[i], 0, &rank);
+	}
+	text[0] = '\0';
+	if (sizes != NULL)
+		add_size(text, SIZE_TEXT, sizes, rank);
+	if (first_class[0] == '\0')
+		snprintf(first_class, sizeof(first_class), "%s", class);
+	if (strncmp(class, first_class, sizeof(first_class) - 1) != 0)
+		snprintf(strchr(text, '\0'), SIZE_TEXT - strlen(text), " %s", class);
+}
+
+/* Scripted and compiled modules keep their mode elsewhere, and are taken to be training. */
+static bool
+is_training(struct object *module)
+{
+	struct object *attributes = PyObject_GenericGetDict(module, NULL), *no = PyBool_FromLong(0);
+	bool training = attributes == NULL || PyDict_GetItem(attributes, names.training) != no;
+
+	PyErr_Clear();
+	Py_DecRef(attributes);
+	Py_DecRef(no);
+	return training;
+}
+
+static void
+enter_model(struct module module, struct object *const *args, size_t count, struct object *keywords)
+{
+	struct model_call call = { module, .gradients = abi_gradients_on(),
+		.optimizers = (unsigned)PyDict_Size(glue.optimizers) };
+
+	call.training = call.gradients && is_training(args[0]);
+	describe_call(call.size, args, count, keywords);
+	spans_enter_model(&call);
+}
+
+static struct object *
+call_module(
+    struct object *function, struct object *const *args, size_t count, struct object *keywords)
+{
+	struct object *result;
+	struct module module;
+
+	if (spans_quiet() || python_count(count) == 0)
+		return python_run(function, args, count, keywords);
+	if (!spans_enter_asleep()) {
+		if (!identify(args[0], &module))
+			return NULL;
+		if (!spans_enter(module))
+			enter_model(module, args, python_count(count), keywords);
+	}
+	result = python_run(function, args, count, keywords);
+	spans_leave(result == NULL);
+	return result;
+}
+
+static struct object *
+evaluate(void *thread, void *frame, int throwing)
+{
+	return _PyEval_EvalFrameDefault(thread, frame, throwing);
+}
+
+/*
+ * Python 3.11 calls a plain function without its hook, unless frames have an evaluator other than
+ * its own.  So they have one while a step that was given such a closure is outside that closure.
+ */
+static void
+stop_inlining(bool stop)
+{
+	void *interpreter = PyInterpreterState_Get();
+
+	if (_PyInterpreterState_GetEvalFrameFunc(interpreter) ==
+	    (stop ? _PyEval_EvalFrameDefault : evaluate))
+		_PyInterpreterState_SetEvalFrameFunc(
+		    interpreter, stop ? evaluate : _PyEval_EvalFrameDefault);
+}
+
+static struct object *
+call_closure(
+    struct object *function, struct object *const *args, size_t count, struct object *keywords)
+{
+	bool stopped = step.inlining_stopped;
+	struct object *result;
+
+	if (step.depth == 0)
+		return python_run(function, args, count, keywords);
+	if (stopped)
+		stop_inlining(false);
+	spans_enter_closure();
+	result = python_run(function, args, count, keywords);
+	spans_leave(false);
+	if (stopped)
+		stop_inlining(true);
+	return result;
+}
+
+/* Hooks the function behind a closure.  An object with a __call__ counts only if it is `named` so.
+ */
+static bool
+hook_closure(struct object *closure, bool named)
+{
+	struct object *type = python_type(closure), *inner;
+	bool hooked;
+
+	if (type == &PyFunction_Type)
+		return python_hook(closure, call_closure);
+	if (type != &PyMethod_Type && type != glue.partial_type) {
+		inner = named ? _PyType_Lookup(type, names.call) : NULL;
+		return inner != NULL && python_hook(inner, call_closure);
+	}
+	inner = PyObject_GetAttrString(closure, type == &PyMethod_Type ? "__func__" : "func");
+	hooked = hook_closure(inner, true);
+	Py_DecRef(inner);
+	return hooked;
+}
+
+/* Returns whether Python would call the closure without its hook. */
+static bool
+watch_closure(struct object *const *args, size_t count, struct object *keywords)
+{
+	struct object *closure = keyword(args, count, keywords, "closure"), *type;
+	bool named = closure != NULL;
+
+	if (!named && count > 1)
+		closure = args[1];
+	if (closure == NULL || !optop_recording() || !hook_closure(closure, named))
+		return false;
+	type = python_type(closure);
+	return &Py_Version != NULL && Py_Version >> 16 == 0x30b &&
+	    (type == &PyFunction_Type || type == &PyMethod_Type);
+}
+
+static struct object *
+call_step(
+    struct object *function, struct object *const *args, size_t count, struct object *keywords)
+{
+	struct object *result, *name;
+	bool stops;
+
+	if (python_count(count) == 0 || spans_asleep())
+		return python_run(function, args, count, keywords);
+	name = look_up(glue.optimizers, args[0]);
+	runs_step_begins(
+	    name != NULL ? PyBytes_AsString(name) : "", (unsigned)PyDict_Size(glue.optimizers));
+	stops = watch_closure(args, python_count(count), keywords) && !step.inlining_stopped;
+	if (stops) {
+		step.inlining_stopped = true;
+		stop_inlining(true);
+	}
+	step.depth++;
+	result = python_run(function, args, count, keywords);
+	if (stops) {
+		step.inlining_stopped = false;
+		stop_inlining(false);
+	}
+	/* No callback sees the step of a run that is not recorded. */
+	if (--step.depth == 0 && runs_await_step() && !spans_in_step())
+		runs_step_ends();
+	return result;
+}
+
+EXPORT int
+optop_torch_hook_step(struct object *step_function)
+{
+	return python_hook(step_function, call_step);
+}
+
+/* Takes a tuple of what `glue` has, a tensor and its TensorImpl.  Returns NULL, or why it cannot.
+ */
+EXPORT const char *
+optop_torch_hook_modules(struct object *call_impl, struct object *sample, struct object *given,
+    struct object *tensor, const void *implementation)
+{
+	if (!python_prepare(sample))
+		return "this Python's functions cannot be hooked";
+	Py_IncRef(given);
+	glue.modules = PyTuple_GetItem(given, 0);
+	glue.optimizers = PyTuple_GetItem(given, 1);
+	glue.learn = PyTuple_GetItem(given, 2);
+	glue.partial_type = PyTuple_GetItem(given, 3);
+	for (size_t i = 0; i < TENSOR_WORDS && glue.tensor_type == NULL; i++)
+		if (((void **)python_body(tensor))[i] == implementation) {
+			glue.tensor_type = python_type(tensor);
+			glue.tensor_word = i;
+		}
+	names.training = PyUnicode_InternFromString("training");
+	names.input_ids = PyUnicode_InternFromString("input_ids");
+	names.call = PyUnicode_InternFromString("__call__");
+	return python_hook(call_impl, call_module) ? NULL : "its modules cannot be hooked";
 }

@@ -11,11 +11,10 @@
 #include "collectors/engines/torch/torch.h"
 
 #define MODELS_MAX 64
-#define PAUSE_NS 2000000   /* With no op for this long, or a tenth of the run, it has ended. */
-#define HOLD_NS 1000000000 /* With no model or batch for this long, no run was beginning. */
-#define FRUITLESS_CALLS 8  /* Of one model with no backward pass: this is not training. */
-
-enum flag { MODEL_GRADIENTS = 1, MODEL_TRAINING = 2 };
+#define PAUSE_NS 2000000 /* With no op for this long, or a tenth of the run, it has ended. */
+#define LONG_PAUSE_NS 1000000000 /* The same, while more of its models are expected. */
+#define HOLD_NS 1000000000	 /* With no model or batch for this long, no run was beginning. */
+#define FRUITLESS_CALLS 8	 /* Of one model with no backward pass: this is not training. */
 
 /* What a thread needs of torch's callbacks. */
 enum need {
@@ -27,18 +26,22 @@ enum need {
 };
 
 struct thread {
-	enum { RUN_NONE, RUN_HELD, RUN_INFERRING, RUN_TRAINING } state;
+	enum state { RUN_NONE, RUN_HELD, RUN_INFERRING, RUN_TRAINING } state;
 	bool unnamed;		/* A training run that is held until its optimizer is known. */
 	bool gradients;		/* Its first model was called with them on. */
 	bool fetching, fetched; /* A batch, in this run. */
 	bool watched;		/* For the thread's end. */
+	bool in_parts;		/* Its first model is a part of a larger module. */
+	bool raised;		/* One of its models did. */
+	bool step_hooked;	/* The step that is under way has gone through its hook. */
 	enum need need;
 	uint64_t start_ns, last_ns;
-	uint64_t wait_ns;	      /* Since when a held run has been waiting for its model. */
-	uintptr_t models[MODELS_MAX]; /* The outermost modules called in this run. */
+	uint64_t wait_ns; /* Since when a held run has been waiting for its model. */
+	uint64_t
+	    paused_ns; /* When it was last busy before a pause that no model has followed, or 0. */
+	uint16_t models[MODELS_MAX]; /* The outermost modules called in this run. */
 	unsigned nmodels, repeats;
-	unsigned usual; /* How many the last whole run had. */
-	char size[96], optimizer[64];
+	char size[SIZE_TEXT], optimizer[64];
 };
 
 /* glibc's; these run before a thread's keys are destroyed, and in exit(). */
@@ -50,6 +53,9 @@ static _Atomic unsigned optimizers;
 static _Atomic bool has_learnt;	    /* There has been a backward pass or a step. */
 static _Atomic bool learns_in_eval; /* One followed a model that was not in training mode. */
 static _Atomic bool fruitless, has_stepped;
+static _Atomic bool needs_ranges;		/* A step was not hooked, or did not end its run. */
+static _Atomic uint64_t inner_step_ns;		/* When a step inside a backward pass last ended. */
+static _Atomic uint8_t usual_models[NODES_MAX]; /* By a run's first model: how many it had last. */
 static bool sometimes, standby;
 
 /* Under sampling and standby, only what some thread needs is hooked. */
@@ -81,23 +87,73 @@ set_need(struct thread *t, enum need need)
 	}
 }
 
-/* A training run that did not reach its step is not a whole one. */
 static void
-end_run(struct thread *t)
+follow_run(bool recording)
 {
-	if (t->state == RUN_INFERRING)
+	struct thread *t = &self;
+
+	if (recording)
+		set_need(t, NEED_OPS);
+	else if (t->state == RUN_TRAINING && has_stepped && !needs_ranges)
+		set_need(t, NEED_NOTHING);
+	else
+		set_need(t, NEED_RANGES);
+}
+
+static void
+name_run(struct thread *t, const char *kind, const char *optimizer)
+{
+	char label[sizeof("train") + sizeof(t->optimizer) + sizeof(t->size)];
+
+	/* After a model's ops, printf is cold, and would double the time of a run's start. */
+	stpcpy(stpcpy(stpcpy(label, kind), optimizer), t->size);
+	optop_guess_begin(label, true);
+}
+
+static bool
+has_stepped_inside(const struct thread *t)
+{
+	return t->state == RUN_TRAINING && inner_step_ns > t->start_ns;
+}
+
+static void
+forget_run(struct thread *t)
+{
+	t->state = RUN_NONE;
+	t->unnamed = t->fetched = t->raised = false;
+	t->nmodels = t->repeats = 0;
+	t->paused_ns = 0;
+}
+
+/*
+ * A run is `whole` if the next has begun, and otherwise may only have been interrupted.  A training
+ * run that did not reach a step is none at all.
+ */
+static void
+end_run(struct thread *t, bool whole)
+{
+	if (has_stepped_inside(t)) {
+		if (t->unnamed)
+			name_run(t, "train", "");
+		if (inner_step_ns > t->last_ns)
+			t->last_ns = inner_step_ns;
+		t->state = RUN_INFERRING;
+	}
+	if (t->state == RUN_INFERRING && t->paused_ns != 0)
+		optop_guess_cut(t->paused_ns);
+	else if (t->state == RUN_INFERRING && (!whole || t->raised))
+		optop_guess_cut(t->last_ns);
+	else if (t->state == RUN_INFERRING)
 		optop_guess_end(t->last_ns);
 	else if (t->state != RUN_NONE)
 		optop_guess_release();
-	t->state = RUN_NONE;
-	t->unnamed = t->fetched = false;
-	t->nmodels = t->repeats = 0;
+	forget_run(t);
 }
 
 static void
 thread_ends(void *t)
 {
-	end_run(t);
+	end_run(t, false);
 	set_need(t, NEED_UNKNOWN);
 }
 
@@ -113,74 +169,122 @@ runs_asleep(void)
 	bool asleep = standby && !optop_watched();
 
 	if (asleep && self.state != RUN_NONE)
-		end_run(&self);
+		end_run(&self, false);
 	if (standby)
 		set_need(&self, asleep ? NEED_UNKNOWN : self.need);
 	return asleep;
 }
 
-EXPORT void
-optop_torch_follow_run(void)
+static void
+watch_thread(struct thread *t)
 {
-	struct thread *t = &self;
-
 	if (!t->watched)
 		t->watched = __cxa_thread_atexit_impl(thread_ends, t, &__dso_handle) == 0;
-	if (optop_recording())
-		set_need(t, NEED_OPS);
-	else
-		set_need(t, runs_await_step() && has_stepped ? NEED_NOTHING : NEED_RANGES);
 }
 
 static void
-start(struct thread *t, const char *label)
+follow_own_run(bool recording)
 {
-	if (label != NULL)
-		optop_guess_begin(label, true);
-	else
-		optop_guess_hold(false);
+	watch_thread(&self);
+	follow_run(recording);
+}
+
+/* After the probe has begun a run, or has been told to hold one. */
+static void
+start(struct thread *t, enum state state)
+{
 	if (t->state == RUN_NONE)
 		t->start_ns = t->last_ns = t->wait_ns = optop_now();
-	t->state = RUN_HELD;
-	optop_torch_follow_run();
+	t->state = state;
+	watch_thread(t);
+	if (sometimes)
+		follow_run(optop_recording());
+}
+
+/* For a run whose steps were inside backward.  The next begins where that one has ended. */
+static void
+end_inner_steps(struct thread *t)
+{
+	uint64_t end_ns;
+
+	end_run(t, true);
+	end_ns = t->last_ns;
+	optop_guess_hold(false);
+	optop_guess_backdate(end_ns);
+	start(t, RUN_HELD);
+}
+
+static unsigned
+usual_of(const struct thread *t)
+{
+	return t->nmodels > 0 ?
+	    atomic_load_explicit(&usual_models[t->models[0]], memory_order_relaxed) :
+	    0;
 }
 
 static void
-name_run(struct thread *t, const char *kind, const char *optimizer)
+learn_usual(const struct thread *t)
 {
-	char label[sizeof("train") + sizeof(t->optimizer) + sizeof(t->size)];
+	if (t->state == RUN_INFERRING && t->nmodels > 0 && !t->raised && usual_of(t) != t->nmodels)
+		usual_models[t->models[0]] = (uint8_t)t->nmodels;
+}
 
-	/* After a model's ops, printf is cold, and would double the time of a run's start. */
-	stpcpy(stpcpy(stpcpy(label, kind), optimizer), t->size);
-	start(t, label);
+static uint64_t
+pause_ns_of(const struct thread *t)
+{
+	uint64_t tenth_ns = less(t->last_ns, t->start_ns) / 10;
+
+	return tenth_ns > PAUSE_NS ? tenth_ns : PAUSE_NS;
 }
 
 /* Part of the way through a model that is called piece by piece, a pause is only a hiccup. */
+static uint64_t
+patience_ns_of(const struct thread *t)
+{
+	bool expects_more = usual_of(t) > 0 ? t->nmodels < usual_of(t) : t->in_parts;
+
+	return expects_more && pause_ns_of(t) < LONG_PAUSE_NS ? LONG_PAUSE_NS : pause_ns_of(t);
+}
+
 void
 runs_op_begins(void)
 {
 	struct thread *t = &self;
-	uint64_t now, pause_ns = (t->last_ns - t->start_ns) / 10;
 
-	if (t->state != RUN_HELD && t->state != RUN_INFERRING)
+	if (t->state == RUN_HELD && optop_now() - t->wait_ns > HOLD_NS)
+		end_run(t, false);
+	if (t->state != RUN_INFERRING)
 		return;
-	now = optop_now();
-	if (t->state == RUN_HELD ? now - t->wait_ns > HOLD_NS :
-				   t->nmodels >= t->usual &&
-		    now - t->last_ns > (pause_ns > PAUSE_NS ? pause_ns : PAUSE_NS))
-		end_run(t);
+	if (!optop_guess_resume())
+		forget_run(t);
+	else if (t->paused_ns == 0 && less(optop_now(), t->last_ns) > pause_ns_of(t))
+		t->paused_ns = t->last_ns;
+}
+
+static void
+rest(const struct thread *t)
+{
+	if (t->state == RUN_INFERRING)
+		optop_guess_rest(t->paused_ns != 0 ? t->paused_ns : t->last_ns, patience_ns_of(t));
+}
+
+static void
+note_activity(struct thread *t)
+{
+	if (t->state != RUN_NONE)
+		t->last_ns = optop_now();
+	if (t->fetching && t->state == RUN_HELD) {
+		t->wait_ns = t->last_ns;
+		optop_guess_hold(false);
+	}
+	t->fetching = false;
 }
 
 void
 runs_op_ends(void)
 {
-	struct thread *t = &self;
-
-	if (t->state != RUN_NONE)
-		t->last_ns = optop_now();
-	if (t->fetching)
-		t->wait_ns = t->last_ns;
-	t->fetching = false;
+	note_activity(&self);
+	rest(&self);
 }
 
 void
@@ -189,13 +293,15 @@ runs_data_begins(void)
 	struct thread *t = &self;
 
 	runs_op_begins();
+	if (has_stepped_inside(t))
+		end_inner_steps(t);
 	if (t->state == RUN_TRAINING)
 		return;
-	if (t->state == RUN_INFERRING)
-		t->usual = t->nmodels;
+	learn_usual(t);
 	if (t->state == RUN_INFERRING || (t->fetched && optop_now() - t->start_ns > HOLD_NS))
-		end_run(t);
-	start(t, NULL);
+		end_run(t, true);
+	optop_guess_hold(true);
+	start(t, RUN_HELD);
 	t->fetched = t->fetching = true;
 }
 
@@ -204,68 +310,95 @@ runs_backward_begins(void)
 {
 	has_learnt = true;
 	fruitless = false;
+	if (self.state == RUN_INFERRING && !optop_guess_resume())
+		forget_run(&self);
 }
 
-/* Returns whether the model has been called before in this run. */
 static bool
-meet_model(struct thread *t, uintptr_t model)
+has_met(const struct thread *t, uint16_t model)
 {
 	for (unsigned i = 0; i < t->nmodels; i++)
 		if (t->models[i] == model)
 			return true;
-	if (t->nmodels < MODELS_MAX)
-		t->models[t->nmodels++] = model;
 	return false;
 }
 
+static void
+meet(struct thread *t, struct module module)
+{
+	if (t->nmodels == 0)
+		t->in_parts = module.is_part;
+	if (t->nmodels < MODELS_MAX && !has_met(t, module.model))
+		t->models[t->nmodels++] = module.model;
+	t->paused_ns = 0;
+}
+
+static const char *
+kind_of_run(bool learns)
+{
+	if (learns)
+		return "train";
+	return optimizers > 0 ? "eval" : "infer";
+}
+
+/* An optimizer that was unpickled is not counted, but shows when it steps. */
+static void
+count_optimizers(unsigned count)
+{
+	optimizers = count == 0 && needs_ranges ? 1 : count;
+}
+
 void
-runs_model_begins(uintptr_t model, const char *size, int flags)
+runs_model_begins(const struct model_call *call)
 {
 	struct thread *t = &self;
-	bool learns = flags & MODEL_GRADIENTS && (flags & MODEL_TRAINING || learns_in_eval), again,
-	     steps;
+	bool learns = call->gradients && (call->training || learns_in_eval);
+	bool again, steps, goes_on;
 
+	if (call->optimizers != optimizers)
+		count_optimizers(call->optimizers);
 	runs_op_begins();
-	again = meet_model(t, model);
+	if (has_stepped_inside(t) && has_met(t, call->module.model))
+		end_inner_steps(t);
+	again = has_met(t, call->module.model);
 	if (t->state == RUN_TRAINING && again && !has_learnt && ++t->repeats >= FRUITLESS_CALLS)
 		fruitless = true;
 	steps = learns && optimizers > 0 && !fruitless;
-	if (t->state == RUN_TRAINING ? steps || !again :
-				       t->state == RUN_INFERRING && !steps && !again)
+	goes_on = t->state == RUN_TRAINING ? steps || !again :
+					     t->state == RUN_INFERRING && !steps && !again;
+	if (goes_on) {
+		meet(t, call->module);
 		return;
-	if (t->state == RUN_INFERRING && again)
-		t->usual = t->nmodels;
-	if (t->state != RUN_HELD) {
-		end_run(t);
-		meet_model(t, model);
 	}
-	memccpy(t->size, size, 0, sizeof(t->size) - 1);
-	if ((t->unnamed = steps && optimizers > 1))
-		start(t, NULL);
+	if (again)
+		learn_usual(t);
+	if (t->state != RUN_HELD)
+		end_run(t, true);
+	meet(t, call->module);
+	memcpy(t->size, call->size, sizeof(t->size));
+	t->gradients = call->gradients;
+	t->unnamed = steps && optimizers > 1;
+	if (t->unnamed)
+		optop_guess_hold(true);
 	else
-		name_run(t,
-		    steps || (learns && has_learnt) ? "train" :
-			optimizers > 0		    ? "eval" :
-						      "infer",
-		    "");
-	t->state = steps ? RUN_TRAINING : RUN_INFERRING;
-	t->gradients = flags & MODEL_GRADIENTS;
-	if (steps)
-		optop_torch_follow_run();
+		name_run(t, kind_of_run(steps || (learns && has_learnt)), "");
+	start(t, steps ? RUN_TRAINING : RUN_INFERRING);
 }
 
 /* Runs whose ops are not seen can only end here, so then all do, to stay comparable. */
 void
-runs_model_ends(void)
+runs_model_ends(bool raised)
 {
 	struct thread *t = &self;
 
-	runs_op_ends();
-	if (sometimes && t->state == RUN_INFERRING && t->usual > 0 && t->nmodels >= t->usual &&
-	    !t->gradients) {
-		end_run(t);
+	note_activity(t);
+	t->raised |= raised && t->state == RUN_INFERRING;
+	if (sometimes && t->state == RUN_INFERRING && usual_of(t) > 0 &&
+	    t->nmodels >= usual_of(t) && !t->gradients) {
+		end_run(t, true);
 		set_need(t, NEED_RANGES);
 	}
+	rest(t);
 }
 
 static void
@@ -278,17 +411,36 @@ end_step(struct thread *t)
 		t->size[0] = '\0';
 	if (t->state == RUN_HELD || t->unnamed)
 		name_run(t, "train", optimizers > 1 ? t->optimizer : "");
-	t->last_ns = optop_now();
-	t->state = RUN_INFERRING;
-	end_run(t);
-	start(t, NULL);
+	optop_guess_end(optop_now());
+	forget_run(t);
+	optop_guess_hold(false);
+	start(t, RUN_HELD);
 }
 
 void
+runs_step_begins(const char *optimizer, unsigned count)
+{
+	count_optimizers(count);
+	memccpy(self.optimizer, optimizer, 0, sizeof(self.optimizer) - 1);
+	self.step_hooked = true;
+}
+
+/* A gradient's hook may step an optimizer for its one parameter.  That ends no run. */
+void
 runs_step_ends(void)
 {
+	struct thread *t = &self;
+	bool inner = abi_in_backward();
+
 	has_stepped = true;
-	end_step(&self);
+	if (inner || !t->step_hooked)
+		needs_ranges = true;
+	t->step_hooked = false;
+	count_optimizers(optimizers);
+	if (inner)
+		inner_step_ns = optop_now();
+	else
+		end_step(t);
 }
 
 /* A compiled step cannot be seen, so there the clearing of gradients stands for it. */
@@ -298,15 +450,6 @@ runs_zero_grad_ends(void)
 	runs_op_ends();
 	if (has_learnt && !has_stepped && self.state == RUN_TRAINING)
 		end_step(&self);
-}
-
-/* How many optimizers there are and, unless it is NULL, which is about to step on this thread. */
-EXPORT void
-optop_torch_optimizer(unsigned count, const char *name)
-{
-	optimizers = count;
-	if (name != NULL)
-		memccpy(self.optimizer, name, 0, sizeof(self.optimizer) - 1);
 }
 
 static void
@@ -320,6 +463,7 @@ runs_prepare(void)
 {
 	sometimes = optop_mode() != OPTOP_ALWAYS;
 	pthread_atfork(NULL, NULL, forget);
+	optop_follow_runs(follow_own_run);
 	if ((standby = optop_mode() == OPTOP_STANDBY))
 		set_need(&self, NEED_UNKNOWN);
 }

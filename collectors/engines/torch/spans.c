@@ -5,7 +5,6 @@
 #include "collectors/engines/torch/torch.h"
 
 #define DEPTH_MAX 256
-#define NODES_MAX 65536
 #define SEQUENCES 65536 /* Autograd nodes whose module is remembered. */
 #define RANGES_MAX 256
 
@@ -33,8 +32,10 @@ struct thread {
 	unsigned busy;		/* Open ops and modules, leaving out ranges and closures. */
 	unsigned steps;		/* Open optimizer steps: one may wrap another. */
 	int64_t sequence;	/* The first autograd node that has no module yet. */
-	bool forward;		/* It has called a module. */
+	unsigned backwards;	/* Open backward nodes: one may run a pass of its own. */
+	bool forward;		/* It has called a module, outside backward. */
 	bool quiet;
+	unsigned untimed; /* Callbacks since the last that was. */
 	struct frame frames[1 + DEPTH_MAX];
 };
 
@@ -44,10 +45,15 @@ static struct range ranges[RANGES_MAX];
 static char *nodes[NODES_MAX]; /* Added to under Python's lock.  0 is none. */
 static _Atomic bool is_loader, in_backward;
 
+/*
+ * Each thread numbers its autograd nodes from 0.  Checkpointing calls modules again during
+ * backward, perhaps on the engine's thread, so the nodes that are made then have a table of their
+ * own.
+ */
 static struct origin {
 	const struct thread *_Atomic thread;
 	_Atomic uint64_t sequence_and_node;
-} origins[SEQUENCES];
+} origins[2][SEQUENCES];
 
 /* clang-format off */
 static const char *const categories[][2] = {
@@ -159,12 +165,11 @@ push(struct thread *t, const void *function)
 static void
 pop(struct thread *t, struct frame *f)
 {
-	if (f == &t->frames[t->depth]) {
-		optop_end(f->id);
-	} else {
-		optop_end_overlapped(f->id);
+	/* Another adapter's span, such as an NVTX range, may have begun inside and still be open.
+	 */
+	optop_end_overlapped(f->id);
+	if (f != &t->frames[t->depth])
 		memmove(f, f + 1, (size_t)(&t->frames[t->depth] - f) * sizeof(*f));
-	}
 	t->depth--;
 }
 
@@ -172,16 +177,30 @@ pop(struct thread *t, struct frame *f)
 static void
 claim_sequences(struct thread *t, unsigned node)
 {
-	int64_t end = abi_next_sequence();
+	struct origin *table = origins[t->backwards > 0];
+	int64_t next = abi_next_sequence();
 
-	for (int64_t n = end - t->sequence > SEQUENCES ? end - SEQUENCES : t->sequence; n < end;
+	for (int64_t n = next - t->sequence > SEQUENCES ? next - SEQUENCES : t->sequence; n < next;
 	     n++) {
-		atomic_store_explicit(&origins[n % SEQUENCES].thread, t, memory_order_relaxed);
-		atomic_store_explicit(&origins[n % SEQUENCES].sequence_and_node,
+		atomic_store_explicit(&table[n % SEQUENCES].thread, t, memory_order_relaxed);
+		atomic_store_explicit(&table[n % SEQUENCES].sequence_and_node,
 		    (uint64_t)n * NODES_MAX + node, memory_order_relaxed);
 	}
-	t->sequence = end;
-	t->forward = true;
+	t->sequence = next;
+	t->forward |= t->backwards == 0;
+}
+
+/* The node of the module that made an autograd node, or -1.  Any thread's, if `maker` is NULL. */
+static int
+find_origin(const struct origin *table, int64_t n, const struct thread *maker)
+{
+	const struct origin *origin = &table[(uint64_t)n % SEQUENCES];
+	uint64_t found = origin->sequence_and_node;
+
+	if (n < 0 || origin->thread == NULL || found / NODES_MAX != (uint64_t)n ||
+	    (maker != NULL && origin->thread != maker))
+		return -1;
+	return (int)(found % NODES_MAX);
 }
 
 /* The engine's span around a backward node begins before it is known which node that is. */
@@ -189,14 +208,15 @@ static void
 trace_back(const struct thread *t, struct frame *f)
 {
 	int64_t n = abi_sequence_of(f->function);
-	const struct origin *origin = &origins[(uint64_t)n % SEQUENCES];
-	uint64_t found = origin->sequence_and_node;
+	int node = t->backwards > 1 ? find_origin(origins[1], n, t) : -1;
 	struct frame *parent = f - 1;
 	optop_id id;
 
-	if (n < 0 || found / NODES_MAX != (uint64_t)n || (t->forward && origin->thread != t))
+	if (node == -1)
+		node = find_origin(origins[0], n, t->forward ? t : NULL);
+	if (node == -1)
 		return;
-	f->node = found % NODES_MAX;
+	f->node = (unsigned)node;
 	if (parent->kind != KIND_EVALUATE)
 		return;
 	parent->node = f->node;
@@ -232,10 +252,9 @@ phase_of(const struct frame *f, enum scope scope)
 	return f->kind == KIND_STEP || f->kind == KIND_ZERO_GRAD ? OPTOP_OPTIMIZER : f->phase;
 }
 
-void
-spans_begin(const void *function, enum scope scope)
+static void
+begin(struct thread *t, const void *function, enum scope scope)
 {
-	struct thread *t = ONCE_FOUND(self);
 	const char *name = abi_name(function);
 	struct frame *f;
 	bool outside;
@@ -250,9 +269,12 @@ spans_begin(const void *function, enum scope scope)
 	if (outside && f->kind == KIND_EVALUATE) {
 		in_backward = true;
 		runs_backward_begins();
-	} else if (outside) {
-		(f->kind == KIND_DATA ? runs_data_begins : runs_op_begins)();
+	} else if (outside && f->kind == KIND_DATA) {
+		runs_data_begins();
+	} else if (outside && scope != SCOPE_RANGE) {
+		runs_op_begins();
 	}
+	t->backwards += f->kind == KIND_EVALUATE;
 	t->steps += f->kind == KIND_STEP;
 	f->id = id_of(name, f, scope);
 	if (scope == SCOPE_RANGE && f->kind != KIND_STEP)
@@ -272,10 +294,9 @@ end_elsewhere(const void *function)
 		}
 }
 
-void
-spans_end(const void *function)
+static void
+end(struct thread *t, const void *function)
 {
-	struct thread *t = ONCE_FOUND(self);
 	struct frame *f = top_of(t), ended;
 
 	while (f > t->frames && f->function != function)
@@ -289,14 +310,47 @@ spans_end(const void *function)
 	if (ended.range != NULL)
 		ended.range->function = NULL;
 	t->busy -= ended.counted;
+	t->backwards -= ended.kind == KIND_EVALUATE;
 	if (ended.kind == KIND_STEP && --t->steps == 0) {
-		in_backward = false;
+		in_backward = t->backwards > 0;
 		runs_step_ends();
 	} else if (ended.kind == KIND_ZERO_GRAD && t->busy == 0 && t->steps == 0) {
 		runs_zero_grad_ends();
 	} else if (t->busy == 0 && (ended.phase != OPTOP_DATA || ended.kind == KIND_DATA)) {
 		runs_op_ends();
 	}
+}
+
+/* When a callback began, if it is one of those that are timed; else 0. */
+static uint64_t
+start_timing(struct thread *t)
+{
+	if (t->untimed++ < COST_PERIOD - 1)
+		return 0;
+	t->untimed = 0;
+	return optop_now();
+}
+
+void
+spans_begin(const void *function, enum scope scope)
+{
+	struct thread *t = ONCE_FOUND(self);
+	uint64_t start_ns = start_timing(t);
+
+	begin(t, function, scope);
+	if (start_ns != 0)
+		cost_count(optop_now() - start_ns);
+}
+
+void
+spans_end(const void *function)
+{
+	struct thread *t = ONCE_FOUND(self);
+	uint64_t start_ns = start_timing(t);
+
+	end(t, function);
+	if (start_ns != 0)
+		cost_count(optop_now() - start_ns);
 }
 
 /* A number for a module's path; 0 once there are too many. */
@@ -360,38 +414,38 @@ spans_enter_asleep(void)
 }
 
 bool
-spans_enter(unsigned node, bool has_parameters)
+spans_enter(struct module module)
 {
 	struct thread *t = ONCE_FOUND(self);
 
-	if (t->busy == 0 && !is_loader && top_of(t)->phase != OPTOP_DATA) {
-		if (has_parameters)
+	if (t->busy == 0 && !is_loader && top_of(t)->phase != OPTOP_DATA && !abi_in_backward()) {
+		if (module.model != 0)
 			return false;
 		runs_op_begins();
 	}
-	enter(t, node, false);
+	enter(t, module.node, false);
 	return true;
 }
 
 void
-spans_enter_model(unsigned node, const char *size, int flags)
+spans_enter_model(const struct model_call *call)
 {
 	struct thread *t = ONCE_FOUND(self);
 
-	runs_model_begins(node, size, flags);
-	enter(t, node, false);
+	runs_model_begins(call);
+	enter(t, call->module.node, false);
 	if (t->excess == 0 && !optop_recording())
 		top_of(t)->quiet = t->quiet = true;
 }
 
-EXPORT void
-optop_torch_enter_closure(void)
+void
+spans_enter_closure(void)
 {
 	enter(&self, 0, true);
 }
 
 void
-spans_leave(void)
+spans_leave(bool raised)
 {
 	struct thread *t = ONCE_FOUND(self);
 	struct frame *f = top_of(t), ended;
@@ -411,7 +465,7 @@ spans_leave(void)
 		claim_sequences(t, f->node);
 	pop(t, f);
 	if ((t->busy -= ended.counted) == 0 && ended.counted && ended.phase != OPTOP_DATA)
-		runs_model_ends();
+		runs_model_ends(raised);
 }
 
 EXPORT void

@@ -1,6 +1,7 @@
 /*
- * The PyTorch adapter.  A global RecordFunction callback sees the ops; optop/_torch.py tells it of
- * modules and optimizers, and calls the functions here that are marked EXPORT.
+ * The PyTorch adapter.  A global RecordFunction callback sees the ops; hooks on Python's
+ * side see modules and optimizers.  optop/_torch.py sets those up and names what they meet, through
+ * the functions that are marked EXPORT.
  */
 #ifndef TORCH_H
 #define TORCH_H
@@ -15,6 +16,23 @@ enum scope { SCOPE_OP = 0, SCOPE_BACKWARD = 1, SCOPE_RANGE = 7 };
 /* Each has those before it.  Any at all makes torch do more at every backward node. */
 enum hooks { HOOKS_NONE, HOOKS_RANGES, HOOKS_OPS };
 
+#define NODES_MAX 65536
+#define SIZE_TEXT 96
+
+struct module {
+	uint16_t node;	/* 0 if it has none, and takes its caller's. */
+	uint16_t model; /* What tells it from others that begin runs; 0 if it has no parameters. */
+	bool is_part;	/* Of a larger module. */
+};
+
+/* A call of a module with parameters, from outside any other. */
+struct model_call {
+	struct module module;
+	bool gradients, training;
+	unsigned optimizers;  /* How many the program has. */
+	char size[SIZE_TEXT]; /* The end of a label. */
+};
+
 /* abi.c: torch's private layouts. */
 void abi_hook(enum hooks hooks);
 const char *abi_name(const void *function);
@@ -22,6 +40,15 @@ uint64_t abi_hash_shapes(const void *function);
 void abi_print_shapes(const void *function, char *text, size_t size);
 int64_t abi_sequence_of(const void *function); /* The autograd node's number, or -1. */
 int64_t abi_next_sequence(void);
+const int64_t *abi_sizes(
+    const void *tensor, size_t *rank); /* Of a TensorImpl; NULL if it has none. */
+bool abi_gradients_on(void);
+bool abi_in_backward(void);
+
+/* cost.c */
+#define COST_PERIOD \
+	61 /* One callback in so many is timed.  It is prime, and so keeps step with no model. */
+void cost_count(uint64_t ns);
 
 /* spans.c */
 void spans_begin(const void *function, enum scope scope);
@@ -35,10 +62,11 @@ bool spans_in_step(void);
  * a run, and then needs the third.  Inside a call that is not recorded, modules are to keep quiet.
  */
 bool spans_enter_asleep(void);
-bool spans_enter(unsigned node, bool has_parameters);
-void spans_enter_model(unsigned node, const char *size, int flags);
+bool spans_enter(struct module module);
+void spans_enter_model(const struct model_call *call);
+void spans_enter_closure(void);
 bool spans_quiet(void);
-void spans_leave(void);
+void spans_leave(bool raised);
 
 /* runs.c: told of what happens outside any op or module. */
 void runs_prepare(void);
@@ -48,8 +76,9 @@ void runs_op_begins(void);
 void runs_op_ends(void);
 void runs_data_begins(void);
 void runs_backward_begins(void);
-void runs_model_begins(uintptr_t model, const char *size, int flags);
-void runs_model_ends(void);
+void runs_model_begins(const struct model_call *call);
+void runs_model_ends(bool raised);
+void runs_step_begins(const char *optimizer, unsigned optimizers); /* Only if the step is hooked. */
 void runs_step_ends(void);
 void runs_zero_grad_ends(void);
 

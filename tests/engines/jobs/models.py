@@ -72,6 +72,14 @@ def long_chain(path):
     chain(path, 40)
 
 
+def tiny_nodes(path):
+    from onnx.helper import make_node
+
+    names = ["x", *(f"h{i}" for i in range(499)), "y"]
+    kinds = "Abs", "Neg"
+    save_graph(path, [make_node(kinds[i % 2], [names[i]], [names[i + 1]]) for i in range(500)], {})
+
+
 def loop(path):
     """Five turns of a Loop, whose body is an If around a MatMul."""
     from onnx import TensorProto

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import ctypes
 import hashlib
 import json
 import signal
@@ -83,6 +84,41 @@ def interrupted():
             while True:
                 session.run(None, {"x": X[:1]})
     return digest(session.run(None, {"x": X})[0] for _ in range(30))
+
+
+def unoptimized():
+    import onnxruntime as ort
+
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    session = ort.InferenceSession("model.onnx", options)
+    return digest(session.run(None, {"x": X[:1]})[0] for _ in range(100))
+
+
+def fallback():
+    """A provider fails in a run, and the session makes itself anew with another."""
+    ort, session = load()
+
+    class Failing:
+        def __init__(self, real):
+            self.real = real
+
+        def __getattr__(self, name):
+            return getattr(self.real, name)
+
+        def run(self, *args):
+            self.real.run(*args)
+            raise ort.capi._pybind_state.EPFail("the provider failed")
+
+    session._sess = Failing(session._sess)
+    return digest(session.run(None, {"x": X})[0] for _ in range(5))
+
+
+def second_copy():
+    """Beside a library that has its own ONNX Runtime."""
+    plain()
+    return ctypes.CDLL("./user.so").infer()
 
 
 def openvino():

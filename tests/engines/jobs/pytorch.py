@@ -2,9 +2,11 @@
 
 import collections
 import contextlib
+import functools
 import hashlib
 import io
 import json
+import os
 import signal
 import sys
 import threading
@@ -12,9 +14,11 @@ import time
 import types
 import warnings
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader, TensorDataset
 
 torch.manual_seed(0)
@@ -286,6 +290,168 @@ def ranges_across_threads():
     thread.join()
     torch.ones(1)
     second.__exit__(None, None, None)
+
+
+class Net(nn.Module):
+    def __init__(self, call=lambda block, x: block(x)):
+        super().__init__()
+        self.stem, self.block, self.head = nn.Linear(8, 8), nn.Linear(8, 8), nn.Linear(8, 1)
+        self.call = call
+
+    def forward(self, x):
+        return self.head(self.call(self.block, self.stem(x)))
+
+
+def backward_elsewhere(model=None, optimizers=1):
+    """On a lasting second thread, as on CUDA."""
+    model, engine = model or Net(), ThreadPoolExecutor(1)
+    steppers = [torch.optim.SGD(model.parameters(), 0.01) for _ in range(optimizers)]
+    for i in range(10):
+        engine.submit(model(torch.ones(8, 8)).sum().backward).result()
+        steppers[i % optimizers].step()
+
+
+def checkpointed():
+    backward_elsewhere(Net(functools.partial(checkpoint, use_reentrant=False)))
+
+
+def checkpointed_reentrant():
+    backward_elsewhere(Net(functools.partial(checkpoint, use_reentrant=True)))
+
+
+def two_optimizers_elsewhere():
+    backward_elsewhere(optimizers=2)
+
+
+def step_in_backward():
+    model = Net()
+    optimizers = {p: torch.optim.SGD([p], 0.01) for p in model.parameters()}
+    for p in optimizers:
+        p.register_post_accumulate_grad_hook(
+            lambda p: optimizers[p].step() or optimizers[p].zero_grad()
+        )
+    for _ in range(10):
+        model(torch.ones(8, 8)).sum().backward()
+
+
+@torch.no_grad()
+def regrouped():
+    """Slices inside the model and outside it, and a new wrapper for two of its layers."""
+
+    class Sliced(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layers = nn.Sequential(*(nn.Linear(8, 8) for _ in range(3)))
+
+        def forward(self, x):
+            return self.layers[1:](self.layers[:1](x))
+
+    model, x = Sliced(), torch.ones(1, 8)
+    for _ in range(10):
+        model(x)
+        model.layers[1:](model.layers[:1](x))
+        nn.Sequential(model.layers[0], nn.ReLU(), *model.layers[1:])(x)
+
+
+@torch.no_grad()
+def after_tracing():
+    """fx and export both replace Module.__call__ for a time."""
+    model, x = Net(), torch.ones(2, 8)
+    traced, exported = torch.fx.symbolic_trace(Net()), torch.export.export(Net(), (x,)).module()
+    for module, rows in (model, 4), (traced, 8), (exported, 2):
+        for _ in range(5):
+            module(torch.ones(rows, 8))
+        time.sleep(0.1)
+    for _ in range(5):
+        model.__call__(torch.ones(16, 8))
+
+
+def many_modules():
+    """The CPU time of their first calls, for 500 and for 8,000."""
+    seconds, x = [], torch.ones(1, 1)
+    for count in 500, 8000:
+        modules, start = [nn.Identity() for _ in range(count)], time.thread_time()
+        for module in modules:
+            module(x)
+        seconds.append(time.thread_time() - start)
+    return json.dumps(seconds)
+
+
+def nvtx_in_hooks():
+    model = Net()
+    model.block.register_full_backward_pre_hook(
+        lambda *_: [torch.cuda.nvtx.range_push("bwd"), None][1]
+    )
+    model.block.register_full_backward_hook(lambda *_: [torch.cuda.nvtx.range_pop(), None][1])
+    for _ in range(10):
+        model(torch.ones(8, 8)).sum().backward()
+
+
+def spawned_rank(rank):
+    torch.distributed.init_process_group(
+        "gloo", f"file://{os.getcwd()}/store", rank=rank, world_size=2
+    )
+    train(nn.parallel.DistributedDataParallel(cnn()))
+    torch.distributed.destroy_process_group()
+
+
+def spawned():
+    torch.multiprocessing.start_processes(spawned_rank, nprocs=2, start_method="fork")
+
+
+def closures():
+    """Each kind sleeps for 30 ms on both sides of its ops, and the step for 40 ms after it."""
+
+    class Patient(torch.optim.SGD):
+        def step(self, closure):
+            closure()
+            time.sleep(0.04)
+
+    class Callable:
+        def __call__(self):
+            closure()
+
+    def closure():
+        time.sleep(0.03)
+        model(torch.ones(8, 8)).sum().backward()
+        time.sleep(0.03)
+
+    model = Net()
+    optimizer = Patient(model.parameters())
+    for one in closure, functools.partial(closure), Callable(), Callable().__call__:
+        optimizer.step(closure=one)
+
+
+@torch.no_grad()
+def idle_threads():
+    """Six threads serve twelve requests, and then it waits for its input to end."""
+    model, barrier = Net(), threading.Barrier(6)
+    pool = ThreadPoolExecutor(6)
+    list(pool.map(lambda _: (barrier.wait(), model(torch.ones(1, 8))), range(12)))
+    print("ok", flush=True)
+    sys.stdin.read()
+
+
+@torch.no_grad()
+def hiccups():
+    """A model in two pieces, and ops after it.  Runs 0, 4 and 8 are held up on the way."""
+
+    class Speech(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.encoder, self.decoder = nn.Linear(8, 8), Net(lambda _, x: time.sleep(0.01) or x)
+
+        def generate(self, between, after):
+            x = self.encoder(torch.ones(1, 8))
+            time.sleep(between)
+            x = self.decoder(x + 1)
+            time.sleep(after)
+            for _ in range(1000):
+                x = x.neg()
+
+    model = Speech()
+    for i in range(12):
+        model.generate(0.05 * (i in (0, 4)), 0.05 * (i == 8))
 
 
 def gpt2():

@@ -7,10 +7,9 @@
 Both also work as decorators, and do nothing when recording is off.
 """
 
-# Every Python that optop starts imports this, so it imports nothing that is slow to load.
 from __future__ import annotations
 
-from . import _imports, _native
+from . import _imports, _native, _tasks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,11 +22,31 @@ __all__ = ["bench", "run", "span", "start"]
 
 
 class _Block:
+    """A run if it has a label, and otherwise a span.  It may be open many times at once."""
+
+    def __init__(self, label: bytes | None) -> None:
+        self._label = label
+        self._id = 0
+        self._in_tasks = _tasks.Entries()
+
     def __enter__(self) -> None:
-        raise NotImplementedError
+        probe = _native.probe()
+        if probe is None or self._in_tasks.begin(self._label, self._id):
+            return
+        if self._label is not None:
+            probe.optop_run_enter(self._label)
+        else:
+            probe.optop_begin(self._id)
 
     def __exit__(self, *exception: object) -> None:
-        raise NotImplementedError
+        probe = _native.probe()
+        if probe is None or self._in_tasks.end(self._label, self._id):
+            return
+        if self._label is not None:
+            probe.optop_run_end()
+        else:
+            # Generators take turns, so their spans overlap without nesting.
+            probe.optop_end_overlapped(self._id)
 
     def __call__(self, function: Function) -> Function:
         import functools
@@ -52,13 +71,7 @@ class run(_Block):
     def __init__(self, label: str = "run") -> None:
         if callable(label):
             raise TypeError("optop.run needs parentheses: @optop.run()")
-        self._label = _native.encode(label)
-
-    def __enter__(self) -> None:
-        _native.begin_run(self._label)
-
-    def __exit__(self, *exception: object) -> None:
-        _native.end_run()
+        super().__init__(_native.encode(label))
 
 
 class span(_Block):
@@ -78,20 +91,18 @@ class span(_Block):
             raise TypeError('optop.span needs a name: @optop.span("name")')
         if phase not in _native.PHASES:
             raise ValueError(f"no phase {phase!r}; choose from: {', '.join(_native.PHASES)}")
+        super().__init__(None)
         self._description = (name, phase, node, category, inputs, device)
-        self._id = 0
 
     def __enter__(self) -> None:
-        probe = _native.probe()
-        if probe is not None:
-            self._id = self._id or _native.define(*self._description)
-            probe.optop_begin(self._id)
+        if self._id == 0 and _native.probe() is not None:
+            self._id = _native.define(*self._description)
+        if self._id != 0:
+            super().__enter__()
 
     def __exit__(self, *exception: object) -> None:
-        probe = _native.probe()
-        if probe is not None:
-            # Coroutines take turns, so their spans overlap without nesting.
-            probe.optop_end_overlapped(self._id)
+        if self._id != 0:
+            super().__exit__()
 
 
 def start() -> None:

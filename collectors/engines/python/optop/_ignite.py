@@ -9,8 +9,8 @@ import sys
 import threading
 import time
 import weakref
-from types import MethodType
-from typing import Any, Iterator
+from types import BuiltinFunctionType, FunctionType, MethodType
+from typing import Any, Generator, Iterator
 
 from . import _native
 
@@ -58,13 +58,13 @@ class Watch:
         if getattr(thread, "watch", None) is not None:
             thread.watch.end_run()
         thread.watch = self
-        _native.begin_run(_native.encode(self.label))
+        probe.optop_run_enter(_native.encode(self.label))
         self.index = probe.optop_run_index()
 
     def end_run(self) -> None:
         if getattr(thread, "watch", None) is self:
             thread.watch = None
-            _native.end_run()
+            probe.optop_run_end()
 
     def give_up(self) -> None:
         """The data ran out, or the iteration was cut short."""
@@ -111,13 +111,16 @@ class Watch:
 
 
 def handler_name(function: Any) -> str:
-    function = getattr(function, "__wrapped__", function)
-    function = getattr(function, "func", function)
-    if isinstance(
-        function, MethodType
-    ):  # By its object's class: every metric has the same methods.
-        return f"{type(function.__self__).__name__}.{function.__name__}"
-    name = getattr(function, "__qualname__", type(function).__name__)
+    """It goes by the classes that it knows, so as to run none of the program's code."""
+    if type(function) is FunctionType:
+        function = vars(function).get("__wrapped__", function)
+    if type(function) is functools.partial:
+        function = function.func
+    if type(function) is MethodType:  # By its object's class: every metric has the same methods.
+        method = handler_name(function.__func__).rpartition(".")[2]
+        return f"{type(function.__self__).__name__}.{method}"
+    named = type(function) in (FunctionType, BuiltinFunctionType, type)
+    name = function.__qualname__ if named else type(function).__name__
     return str(name).rpartition("<locals>.")[2]
 
 
@@ -161,7 +164,8 @@ class Firing:
 def name_engine(engine: Any) -> str:
     """By the variable that holds it where it is run, with a number if another has that name."""
     frame: Any = sys._getframe(1)
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(("ignite.", "optop.")):
+    libraries = "ignite.", "optop.", "_optop."
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(libraries):
         frame = frame.f_back
     variables = [*_native.variables(frame).items(), *frame.f_globals.items()]
     names = (name for name, value in variables if value is engine and name != "self")
@@ -179,42 +183,41 @@ def watch_of(engine: Any) -> Watch:
     return watches[id(engine)]
 
 
+def fire_event(engine: Any, /, *args: Any, **kwargs: Any) -> Generator[Any, bool, None]:
+    event_name = args[0] if args else kwargs.get("event_name")
+    watch = watch_of(engine)
+    event, ns = str(getattr(event_name, "name", event_name)), 0
+    watch.before(event)
+    if engine._event_handlers.get(event_name):
+        node = f"{watch.label}.{event}"
+        span, firing = span_id(event, "handler", node), Firing(engine, node)
+        start_ns = time.perf_counter_ns()
+        probe.optop_begin(span)
+        try:
+            returned = yield (firing, *args)
+        finally:
+            firing.finish()
+            probe.optop_end_overlapped(span)
+        ns = time.perf_counter_ns() - start_ns
+    else:
+        returned = yield None
+    if returned:
+        watch.after(event, ns, engine.state.epoch)
+
+
+def run_engine(engine: Any, /, *_: object, **__: object) -> Generator[None, bool, None]:
+    yield
+    if id(engine) in watches:
+        watches[id(engine)].give_up()
+
+
 def install(module: Any) -> None:
     global probe
     probe = _native.load()
     probe.optop_run_index.restype = ctypes.c_uint64
     probe.optop_iteration.argtypes = (ctypes.c_char_p, *[ctypes.c_uint64] * 3, ctypes.c_void_p)
-    fire, run = module.Engine._fire_event, module.Engine.run
-    if "_event_handlers" not in fire.__code__.co_names:
+    if "_event_handlers" not in module.Engine._fire_event.__code__.co_names:
         raise RuntimeError(f"version {sys.modules['ignite'].__version__} failed its self-check")
     probe.optop_engine(b"Ignite", SPAN_COST_NS)
-
-    @functools.wraps(fire)
-    def fire_event(self: Any, event_name: Any, /, *args: Any, **kwargs: Any) -> None:
-        watch = watch_of(self)
-        event, ns = str(getattr(event_name, "name", event_name)), 0
-        watch.before(event)
-        if self._event_handlers.get(event_name):
-            node = f"{watch.label}.{event}"
-            span, firing = span_id(event, "handler", node), Firing(self, node)
-            start_ns = time.perf_counter_ns()
-            probe.optop_begin(span)
-            try:
-                fire(firing, event_name, *args, **kwargs)
-            finally:
-                firing.finish()
-                probe.optop_end_overlapped(span)
-            ns = time.perf_counter_ns() - start_ns
-        else:
-            fire(self, event_name, *args, **kwargs)
-        watch.after(event, ns, self.state.epoch)
-
-    @functools.wraps(run)
-    def run_engine(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        try:
-            return run(self, *args, **kwargs)
-        finally:
-            if id(self) in watches:
-                watches[id(self)].give_up()
-
-    module.Engine._fire_event, module.Engine.run = fire_event, run_engine
+    _native.stand_in(module.Engine, "_fire_event", fire_event)
+    _native.stand_in(module.Engine, "run", run_engine)

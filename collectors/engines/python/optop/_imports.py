@@ -1,95 +1,129 @@
-"""Installs an engine's adapter when the program imports that engine, and not before."""
+"""Installs an engine's adapter when the program has imported that engine, and not before.
+
+The import itself is left alone, with its own spec and loader.  Python holds a lock for a module
+while importing it and then drops that, so the lock's end tells when the engine is ready.
+"""
 
 from __future__ import annotations
 
+import os
 import sys
+from _weakref import ref
 
 from . import _native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from importlib.machinery import ModuleSpec
-    from types import ModuleType
-    from typing import Any, Sequence
+    from typing import Any
 
-# The module to wait for, and the engine's name and adapter.  An adapter has install(module), and
-# may have prepare(), which runs before the engine is loaded.
+FOLDER = os.path.dirname(__file__)
+
+_package = sys.modules[__package__]
+_locks = sys.modules["_frozen_importlib"]._module_locks
+_files = sys.modules["_frozen_importlib_external"]
+
+
+def _load(name: str) -> Any:
+    """One of our modules, kept out of sys.modules: pickle searches all that are in there."""
+    module = type(sys)(f"{__package__}.{name}")
+    module.__package__ = __package__
+    loader = _files.SourceFileLoader(module.__name__, os.path.join(FOLDER, f"{name}.py"))
+    hidden = __package__ not in sys.modules
+    sys.modules.setdefault(__package__, _package)
+    try:
+        exec(loader.get_code(module.__name__), vars(module))
+    finally:
+        if hidden:
+            del sys.modules[__package__]
+    return module
+
+
+def _is_running(name: str) -> bool:
+    """Whether any thread is in the body of this module."""
+    frame: Any
+    for frame in sys._current_frames().values():
+        while frame is not None:
+            if frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") == name:
+                return True
+            frame = frame.f_back
+    return False
+
+
+class _Engine:
+    """Its adapter has install(module), and may have prepare(), which runs before it is loaded."""
+
+    def __init__(self, module: str, name: str, title: str, file: str) -> None:
+        self.module, self.name, self.title, self.file = module, name, title, file
+        self.adapter: Any = None
+        self.lock: Any = None  # A weak reference, while the module is being imported.
+
+    def call(self, step: str, *args: object) -> None:
+        try:
+            if self.adapter is None and _native.wants(self.name):
+                self.adapter = _load(self.file)
+            if hasattr(self.adapter, step):
+                getattr(self.adapter, step)(*args)
+        except Exception as error:
+            _native.warn(f"{self.title} is not recorded: {error}")
+
+    def notice_import(self) -> None:
+        """Of its module, or one inside that.  Merely to look for it takes no lock."""
+        lock = _locks.get(self.module, lambda: None)()
+        if self.adapter is None and (lock is not None or self.module in sys.modules):
+            self.call("prepare")
+        if lock is not None and self.lock is None:
+            self.lock = ref(lock, self.install)
+
+    def install(self, _: object = None) -> None:
+        self.lock = None
+        if self.module in sys.modules and _waiting.pop(self.module, False):
+            self.call("install", sys.modules[self.module])
+
+
 _waiting = {
-    "torch": ("PyTorch", "_torch"),
-    "ignite.engine.engine": ("Ignite", "_ignite"),
-    "onnxruntime": ("ONNX Runtime", "_ort"),
+    engine.module: engine
+    for engine in (
+        _Engine("torch", "torch", "PyTorch", "_torch"),
+        _Engine("ignite.engine.engine", "ignite", "Ignite", "_ignite"),
+        _Engine("onnxruntime", "onnxruntime", "ONNX Runtime", "_ort"),
+    )
 }
 
 
-def _call(name: str, step: str, *args: object) -> bool:
-    engine, adapter = _waiting[name]
-    try:
-        if _native.probe() is None:
-            return False
-        function = getattr(__import__(f"optop.{adapter}", fromlist=[step]), step, None)
-        if function is not None:
-            function(*args)
-        return True
-    except Exception as error:
-        _native.note(f"{engine} is not recorded: {error}")
-        return False
-
-
-def _install(name: str, module: ModuleType) -> None:
-    _call(name, "install", module)
-    _waiting.pop(name, None)
-
-
-class _Loader:
-    """Stands in for a module's loader until the module runs: finding it is not importing it."""
-
-    def __init__(self, spec: ModuleSpec) -> None:
-        self._spec = spec
-        self._loader: Any = spec.loader
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._loader, name)
-
-    def exec_module(self, module: ModuleType) -> None:
-        name = self._spec.name
-        self._spec.loader = module.__loader__ = self._loader
-        prepared = name in _waiting and _call(name, "prepare")
-        self._loader.exec_module(module)
-        if prepared:
-            _install(name, module)
-
-
-class _Finder:
-    def __init__(self) -> None:
-        self._searching: set[str] = set()
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if name not in _waiting or name in self._searching:
+def _find_optop() -> Any:
+    """Ours goes with our libraries, so it comes before another copy, but not the program's own."""
+    theirs = _files.PathFinder.find_spec("optop")
+    if theirs is not None and theirs.origin is not None:
+        if not os.path.exists(os.path.join(os.path.dirname(theirs.origin), "_imports.py")):
             return None
-        self._searching.add(name)
-        try:
-            specs = (
-                f.find_spec(name, path, target) for f in sys.meta_path if hasattr(f, "find_spec")
-            )
-            spec = next((spec for spec in specs if spec is not None), None)
-        finally:
-            self._searching.discard(name)
-        if spec is not None and hasattr(spec.loader, "exec_module"):
-            spec.loader = _Loader(spec)  # type: ignore[assignment]
-        return spec
+    return _files.spec_from_file_location("optop", os.path.join(FOLDER, "__init__.py"))
 
 
-_finder = _Finder()
+class _PackageFinder:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
+        return _find_optop() if name == "optop" else None
+
+
+class _EngineWatcher:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        for engine in list(_waiting.values()):
+            if f"{name}.".startswith(f"{engine.module}."):
+                engine.notice_import()
+            elif engine.adapter and not engine.lock and not _is_running(engine.module):
+                engine.install()  # It was loaded with no lock, as by LazyLoader.
 
 
 def watch() -> None:
-    if _finder not in sys.meta_path:
-        sys.meta_path.insert(0, _finder)
-    for name in [name for name in _waiting if name in sys.modules]:
-        _install(name, sys.modules[name])
+    """This file may be loaded twice, by sitecustomize and by the program, and only one watches."""
+    if any(type(finder).__name__ == _EngineWatcher.__name__ for finder in sys.meta_path):
+        return
+    sys.meta_path.insert(0, _EngineWatcher())
+    for engine in list(_waiting.values()):
+        engine.install()
 
 
-def stop() -> None:
-    _waiting.clear()
+def customize() -> None:
+    """Lets the program import optop, and watches for engines if recording is on."""
+    sys.meta_path.insert(0, _PackageFinder())
+    if _native.is_on():
+        watch()

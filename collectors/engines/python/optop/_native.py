@@ -9,14 +9,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctypes import CDLL
     from types import FrameType
-    from typing import Any, Callable
+    from typing import Any, Callable, Generator
+
+    Around = Callable[..., Generator[Any, bool, None]]
 
 CO_OPTIMIZED = 1
 MODE_STANDBY = 3  # Of enum optop_mode.
 PHASES = ("forward", "backward", "optimizer", "data", "handler")
-
-# Called after each of the program's own runs begins or ends.
-run_listeners: list[Callable[[], object]] = []
 
 _probe: CDLL | None = None
 _wanted = os.environ.get("OPTOP", "").lower() in ("1", "on", "yes", "true", "standby")
@@ -48,6 +47,11 @@ def load() -> CDLL:
     return ctypes.PyDLL(prefix() + "/lib/liboptop.so.1")
 
 
+def is_on() -> bool:
+    """Without loading liboptop to ask."""
+    return _wanted or _probe is not None
+
+
 def probe() -> CDLL | None:
     """liboptop, or None when recording is off."""
     global _probe, _wanted
@@ -55,9 +59,51 @@ def probe() -> CDLL | None:
         _wanted = False
         try:
             _probe = load()
-        except (ImportError, OSError):
-            _probe = None
+        except (ImportError, OSError) as error:
+            tell_launcher(f"its Python cannot load liboptop: {error}")
     return _probe
+
+
+def tell_launcher(reason: str) -> None:
+    """As handover_fail() does in liboptop."""
+    try:
+        os.symlink(reason, f"{os.environ['OPTOP_LAUNCHER']}/{os.getpid()}")
+    except (KeyError, OSError):
+        pass  # There is none, or it has gone.
+
+
+def wants(engine: str) -> bool:
+    return probe() is not None and bool(adapter("python").optop_python_wants(encode(engine)))
+
+
+def sample() -> None:
+    """A function for the C half to try its hooks on."""
+
+
+def _around(name: str, result: Any, function: object, generator: Around) -> Any:
+    import ctypes
+
+    library, send = adapter("python"), type(_ for _ in ()).send
+    if not library.optop_python_prepare(ctypes.py_object(sample), ctypes.py_object(send)):
+        raise RuntimeError("this Python's functions cannot be hooked")
+    call = getattr(library, name)
+    call.restype = result
+    return call(ctypes.py_object(function), ctypes.py_object(generator))
+
+
+def hook(function: object, generator: Around) -> bool:
+    """Runs a generator around a function that is called with *args, or from C.  See around.c."""
+    import ctypes
+
+    return bool(_around("optop_python_hook", ctypes.c_int, function, generator))
+
+
+def stand_in(cls: type, method: str, generator: Around) -> None:
+    """The same for a method that is called in any way, whose arguments it can also change."""
+    import ctypes
+
+    function = getattr(cls, method)
+    setattr(cls, method, _around("optop_python_stand_in", ctypes.py_object, function, generator))
 
 
 def start() -> None:
@@ -82,6 +128,12 @@ def note(text: str) -> None:
         library.optop_note(encode(text))
 
 
+def warn(text: str) -> None:
+    library = probe()
+    if library is not None:
+        library.optop_warn(encode(text))
+
+
 def define(
     name: str, phase: str, node: str = "", category: str = "", inputs: str = "", device: str = ""
 ) -> int:
@@ -94,22 +146,6 @@ def define(
     texts = [encode(text) for text in (name, node, category, inputs, device)]
     desc = (ctypes.c_char_p * 6)(*texts, ctypes.c_char_p(PHASES.index(phase)))
     return int(library.optop_define_sized(desc, ctypes.c_size_t(ctypes.sizeof(desc))))
-
-
-def begin_run(label: bytes) -> None:
-    library = probe()
-    if library is not None:
-        library.optop_run_begin(label)
-        for listener in run_listeners:
-            listener()
-
-
-def end_run() -> None:
-    library = probe()
-    if library is not None:
-        library.optop_run_end()
-        for listener in run_listeners:
-            listener()
 
 
 def variables(frame: FrameType) -> dict[str, Any]:

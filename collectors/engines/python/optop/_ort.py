@@ -1,53 +1,40 @@
-"""The Python half of the ONNX Runtime adapter: it tells the C half of sessions and runs."""
+"""The Python half of the ONNX Runtime adapter: it tells the C half of sessions and runs.
+
+Runs are those of the native session.  So when a provider fails, the run has ended by the time that
+the wrapper around it makes a new session and tries again.
+"""
 
 from __future__ import annotations
 
 import ctypes
 import functools
-import glob
 import os
-import threading
+import sys
 import weakref
-from typing import Any
+from typing import Any, Generator
 
 from . import _native
 
 PROFILES_RUNS = (1, 25)
 PREFIX_SIZE = 256
-GET_VERBOSITY, ENABLE_PROFILING, DISABLE_PROFILING = 43, 415, 416  # Slots of OrtApi.
 
-# Where each method has its inputs and its options, among the arguments after self.
+# Where each method has its inputs and its options, among its arguments.  0 is the session.
 METHODS = {
-    "run": (1, 2),
-    "run_with_ort_values": (1, 2),
-    "run_with_iobinding": (None, 1),
-    "run_with_ortvaluevector": (None, 0),
+    "run": (2, 3),
+    "run_with_ort_values": (1, 3),
+    "run_with_iobinding": (None, 2),
+    "run_with_ortvaluevector": (None, 1),
 }
 
 ort: Any
 native: ctypes.CDLL
 profiling: dict[int, Any] = {}  # Native sessions whose profile is yet to be ended.
-thread = threading.local()
+sessions: dict[int, int] = {}  # The id of each native session, by that of its wrapper.
+idle_options: list[Any] = []  # Ours, for runs that are given none.
 
 
 def struct_of(options: Any) -> int | None:
     return ctypes.c_void_p.from_address(id(options) + object.__basicsize__).value
-
-
-def find_switches() -> list[ctypes.c_void_p]:
-    """Python cannot turn a run's profile on, but the wheel's C library can, on the same struct."""
-    folder = os.path.dirname(ort.capi.__file__)
-    library = ctypes.PyDLL(glob.glob(glob.escape(folder) + "/libonnxruntime.so.*")[0])
-    library.OrtGetApiBase.restype = ctypes.POINTER(ctypes.c_void_p)
-    get_api = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.c_uint32)
-    table = get_api(library.OrtGetApiBase()[0])(PROFILES_RUNS[1])
-    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
-    trial, level = ort.RunOptions(), ctypes.c_int()
-    trial.log_verbosity_level = 3571
-    signature(table[GET_VERBOSITY])(struct_of(trial), ctypes.byref(level))
-    if level.value != trial.log_verbosity_level:
-        raise RuntimeError("RunOptions are not laid out as they were")
-    return [ctypes.c_void_p(table[slot]) for slot in (ENABLE_PROFILING, DISABLE_PROFILING)]
 
 
 @ctypes.CFUNCTYPE(None, ctypes.c_void_p)  # type: ignore[untyped-decorator]
@@ -59,62 +46,61 @@ def install(module: Any) -> None:
     global ort, native
     # Its functions may wait for another thread's run, so they let go of Python's lock.
     ort, native = module, _native.adapter("ort", keep_lock=False)
-    switches = [ctypes.c_void_p()] * 2
-    if tuple(int(part) for part in ort.__version__.split(".")[:2]) >= PROFILES_RUNS:
-        try:
-            switches = find_switches()
-        except Exception as error:
-            _native.note(
-                f"ONNX Runtime failed its self-check, and is taken for an old one: {error}"
-            )
-    native.optop_ort_install.restype = ctypes.c_bool
-    if not native.optop_ort_install(_native.encode(ort.__version__), *switches, end_profile):
-        raise RuntimeError("another copy of it in this process is")
     pointer = ctypes.c_void_p
+    native.optop_ort_install_python.restype = ctypes.c_bool
     native.optop_ort_session_made.argtypes = pointer, ctypes.c_char_p, ctypes.c_char_p
-    native.optop_ort_session_goes.argtypes = (pointer,)
+    native.optop_ort_session_goes.argtypes = native.optop_ort_run_leaves.argtypes = (pointer,)
     native.optop_ort_run_begins.argtypes = pointer, pointer, pointer, ctypes.c_size_t
-    hook_creation(ort.InferenceSession)
-    for name, places in METHODS.items():
-        if hasattr(ort.InferenceSession, name):
-            hook_method(ort.InferenceSession, name, *places)
-
-
-def hook_creation(cls: Any) -> None:
-    original = cls._create_inference_session
-
-    @functools.wraps(original)
-    def create(self: Any, /, *args: Any, **kwargs: Any) -> None:
-        theirs, prefix = self._sess_options, ctypes.create_string_buffer(PREFIX_SIZE)
-        if theirs and theirs.enable_profiling:
-            native.optop_ort_stand_aside()
-        native.optop_ort_session_prefix(prefix)
-        if prefix.value:
-            self._sess_options = options = theirs or ort.SessionOptions()
-            before = options.profile_file_prefix
-            options.enable_profiling, options.profile_file_prefix = True, prefix.value
-        made = None
-        try:
-            original(self, *args, **kwargs)
-            made = self
-        finally:
-            if prefix.value:
-                options.enable_profiling, options.profile_file_prefix = False, before
-            adopt(made, prefix.value)
-
-    cls._create_inference_session = create
-
-
-def adopt(session: Any, prefix: bytes = b"") -> None:
-    """The session is None if it failed to be made."""
-    if session is None:
-        native.optop_ort_session_made(None, None, prefix)
+    trial = ort.RunOptions()
+    trial.only_execute_path_to_fetches = True
+    is_new = tuple(int(part) for part in ort.__version__.split(".")[:2]) >= PROFILES_RUNS
+    options = pointer(struct_of(trial) if is_new else None)
+    if not native.optop_ort_install_python(_native.encode(ort.__version__), options, end_profile):
         return
-    native.optop_ort_session_goes(id(session))  # set_providers() makes it anew.
+    _native.stand_in(ort.InferenceSession, "_create_inference_session", create)
+    cls = ort.capi._pybind_state.InferenceSession
+    for name, places in METHODS.items():
+        if hasattr(cls, name):
+            _native.stand_in(cls, name, runner(*places))
+    if hasattr(cls, "run_async"):
+        _native.stand_in(cls, "run_async", run_async)
+
+
+def create(wrapper: Any, /, *_: object, **__: object) -> Generator[None, bool, None]:
+    if id(wrapper) in sessions:  # set_providers() makes the native session anew.
+        let_go(id(wrapper))
+    theirs, prefix = wrapper._sess_options, ctypes.create_string_buffer(PREFIX_SIZE)
+    if theirs and theirs.enable_profiling:
+        native.optop_ort_stand_aside()
+    native.optop_ort_session_prefix(prefix)
+    if prefix.value:
+        wrapper._sess_options = options = theirs or ort.SessionOptions()
+        before = options.profile_file_prefix
+        options.enable_profiling, options.profile_file_prefix = True, prefix.value
+    made = False
+    try:
+        made = yield
+    finally:
+        if prefix.value:
+            options.enable_profiling, options.profile_file_prefix = False, before
+        if made:
+            adopt(wrapper, prefix.value)
+        else:
+            wrapper._sess_options = theirs
+            native.optop_ort_session_made(None, None, prefix.value)
+
+
+def adopt(wrapper: Any, prefix: bytes) -> None:
+    session = id(wrapper._sess)
     if prefix:
-        profiling[id(session)] = session._sess
-    native.optop_ort_session_made(id(session), os.fsencode(session._model_path or ""), prefix)
-    weakref.finalize(session, native.optop_ort_session_goes, id(session))
+        profiling[session] = wrapper._sess
+    native.optop_ort_session_made(session, os.fsencode(wrapper._model_path or ""), prefix)
+    sessions[id(wrapper)] = session
+    weakref.finalize(wrapper, let_go, id(wrapper))
+
+
+def let_go(wrapper: int) -> None:
+    native.optop_ort_session_goes(sessions.pop(wrapper, None))
 
 
 @functools.lru_cache(maxsize=256)
@@ -122,44 +108,49 @@ def sizes_of(shape: tuple[int, ...]) -> tuple[Any, int]:
     return (ctypes.c_int64 * len(shape))(*shape), len(shape)
 
 
-def first_shape(inputs: Any) -> tuple[Any, int]:
-    first = next(iter(inputs.values()), None) if isinstance(inputs, dict) else None
-    shape = getattr(first, "shape", ())
-    if callable(shape):
-        shape = shape() if isinstance(first, ort.OrtValue) and first.is_tensor() else ()
-    return sizes_of(tuple(shape) if isinstance(shape, (tuple, list)) else ())
+def first_shape(inputs: Any) -> tuple[int, ...]:
+    """It goes by the classes that it knows, so as to run none of the program's code."""
+    first = next(iter(dict.values(inputs)), None) if issubclass(type(inputs), dict) else None
+    array = getattr(sys.modules.get("numpy"), "ndarray", None)
+    if array is not None and issubclass(type(first), array):
+        return tuple(array.shape.__get__(first))
+    if first is not None and type(first) in (ort.OrtValue, ort.capi._pybind_state.OrtValue):
+        return tuple(first.shape()) if first.is_tensor() else ()
+    return ()
 
 
-def hook_method(cls: Any, name: str, inputs_at: int | None, options_at: int) -> None:
-    original = getattr(cls, name)
-    inputs_name = original.__code__.co_varnames[(inputs_at or 0) + 1]
+def runner(inputs_at: int | None, options_at: int) -> _native.Around:
     begins, ends = native.optop_ort_run_begins, native.optop_ort_run_ends
     standby, watched = _native.on_standby(), _native.load().optop_watched
 
-    @functools.wraps(original)
-    def run(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if standby and not watched():
-            return original(self, *args, **kwargs)
-        by_place = len(args) > options_at
-        options = args[options_at] if by_place else kwargs.get("run_options")
-        if options is None:
-            options = thread.options = getattr(thread, "options", None) or ort.RunOptions()
-            if by_place:
-                args = (*args[:options_at], options, *args[options_at + 1 :])
-            else:
-                kwargs["run_options"] = options
-        if not isinstance(options, ort.RunOptions):
-            return original(self, *args, **kwargs)
-        inputs = inputs_at and (
-            args[inputs_at] if len(args) > inputs_at else kwargs.get(inputs_name)
-        )
+    def run(*args: Any) -> Generator[Any, bool, None]:
+        theirs = args[options_at] if len(args) > options_at else False
+        if theirs is not None and not issubclass(type(theirs), ort.RunOptions):
+            return
+        if theirs is None and standby and not watched():
+            return
+        options = theirs if theirs is not None else take_options()
+        shape = first_shape(args[inputs_at]) if inputs_at is not None else ()
         succeeded = False
         try:
-            begins(id(self), struct_of(options), *first_shape(inputs))
-            outputs = original(self, *args, **kwargs)
-            succeeded = True
-            return outputs
+            begins(id(args[0]), struct_of(options), *sizes_of(shape))
+            succeeded = yield (*args[:options_at], options, *args[options_at + 1 :])
         finally:
             ends(succeeded)
+        if theirs is None:
+            idle_options.append(options)
 
-    setattr(cls, name, run)
+    return run
+
+
+def take_options() -> Any:
+    try:
+        return idle_options.pop()
+    except IndexError:
+        return ort.RunOptions()
+
+
+def run_async(*args: Any) -> Generator[None, bool, None]:
+    if issubclass(type(args[-1]), ort.RunOptions):
+        native.optop_ort_run_leaves(struct_of(args[-1]))
+    yield from ()
