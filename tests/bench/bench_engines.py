@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import CACHE, OPTOP, PYTHON, ROOT, profile, run
+from harness import CACHE, OPTOP, PYTHON, ROOT, Tmux, profile, run
 from measure import show
 
 WORKLOADS = Path(__file__).with_name("workloads.py")
@@ -69,20 +69,33 @@ def slowdowns(python, names, modes):
     return ratios
 
 
+def stated_cost(python, name):
+    """What the dashboard says that recording adds, as a share of the bare time."""
+    worker, terminal = start(python, "optop"), Tmux()
+    seconds = min(worker.ask(name, 20)[0] for _ in range(2)) / 20
+    worker.ask(name, round(3 / seconds))
+    terminal.start("-p", worker.process.pid, "--window", "all")
+    figure, unit = terminal.see(r"optop's cost [~<]([\d.]+)([%x])").groups()
+    terminal.close()
+    worker.process.communicate()
+    return float(figure) / 100 if unit == "%" else float(figure) - 1
+
+
 def compare(python, names, peer):
-    modes = ["optop", "optop --sample auto", "optop --standby", "bare again", *["profiler"] * peer]
+    """With shapes and modules, optop is to cost no more than torch.profiler does without them."""
+    peers = ["profiler", "profiler with shapes"] * peer
+    modes = ["optop", "optop --sample auto", "optop --standby", "bare again", *peers]
     ratios = slowdowns(python, names, modes)
     for name in names:
         median = {mode: statistics.median(ratios[name, mode]) for mode in modes}
-        for mode, most in zip(modes, (median.get("profiler"), 1.02, 1.01, None)):
+        targets = {"optop": median.get("profiler"), modes[1]: 1.02, modes[2]: 1.01}
+        for mode in modes:
             low, _, high = statistics.quantiles(ratios[name, mode])
-            detail = f"quartiles {low:.3f} to {high:.3f}"
-            show(
-                f"{name}: {mode} / bare",
-                median[mode],
-                detail,
-                at_most=None if name == "tiny-modules" else most and round(most, 3),
-            )
+            detail, most = f"quartiles {low:.3f} to {high:.3f}", targets.get(mode)
+            show(f"{name}: {mode} / bare", median[mode], detail, at_most=most and round(most, 3))
+        stated, true = stated_cost(python, name), median["optop"] - 1
+        detail = f"{stated:.1%} / {true:.1%}"
+        show(f"{name}: the stated cost / the true", stated / true, detail, at_least=0.5, at_most=2)
 
 
 def time_to_table():
@@ -130,10 +143,11 @@ def time_to_start():
 
 
 def main():
-    run(PYTHON, MODELS, "long_chain", "model.onnx")
+    run(PYTHON, MODELS, "long_chain", "ort.onnx")
+    run(PYTHON, MODELS, "tiny_nodes", "ort-tiny.onnx")
     run(PYTHON, MODELS, "wide_llama", "model.gguf")
-    compare(PYTHON, ["tiny-ops", "cnn", "training", "tiny-modules"], peer=True)
-    compare(PYTHON, ["ort"], peer=False)
+    compare(PYTHON, ["tiny-modules", "tiny-ops", "training", "small-cnn", "cnn"], peer=True)
+    compare(PYTHON, ["ort-tiny", "ort"], peer=False)
     compare(CACHE / "llama-python/bin/python", ["llama"], peer=False)
     time_to_table()
     time_to_start()

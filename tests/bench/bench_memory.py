@@ -9,10 +9,14 @@ def main():
     crowd.stdout.readline()
     show("64 threads of 256 ops, MiB", resident_kib(crowd.pid) / 1024, at_most=64)
     crowd.communicate()
+    # In runs of 64 a million spans fill the history of runs, and in runs of 256 they do not.
+    for spans_a_run in 64, 256:
+        growth(spans_a_run)
 
+
+def growth(spans_a_run):
     # The viewer's windows into the past are all there after a minute or so.
-    # In runs of 64, a million spans fill the history of runs.
-    feeder, sizes = engine(SPANS, "feed", 64), []
+    feeder, sizes = engine(SPANS, "feed", spans_a_run), []
     with Screen(OPTOP, "-p", feeder.pid) as viewer:
         for total in (10**6, 10**8 - 10**6):
             for _ in range(50):
@@ -22,7 +26,7 @@ def main():
     feeder.communicate()
     for who, early, late in zip(("engine", "viewer"), *sizes):
         show(
-            f"{who}'s memory after 10^8 spans / after 10^6",
+            f"{who}'s memory, 10^8 spans / 10^6, runs of {spans_a_run}",
             late / early,
             f"{late} KiB / {early} KiB",
             at_most=1.1,

@@ -59,7 +59,7 @@ def main():
     for what, ratio, most in (
         ("with a viewer at 20 Hz / without", with_a_viewer, 1.05),
         ("with a second thread / with a second process", lambda: with_a_second_thread(2048), 1.05),
-        ("the same when both end a run every 256 spans", lambda: with_a_second_thread(256), None),
+        ("the same when both end a run every 256 spans", lambda: with_a_second_thread(256), 1.05),
     ):
         low, median, high = statistics.quantiles(ratio() for _ in range(PROCESSES))
         show(what, median, f"quartiles {low:.3f} to {high:.3f}", at_most=most)

@@ -1,7 +1,7 @@
 """Obeys lines of "WORKLOAD RUNS", and prints how long those runs took.
 
 After a line of "fork", a new child does, with the engine already imported.
-With the argument "profiler", they run under torch.profiler.
+With the argument "profiler" or "profiler with shapes", they run under torch.profiler.
 """
 
 import contextlib
@@ -11,6 +11,8 @@ import os
 import resource
 import sys
 import time
+
+CNNS = {"small-cnn": (6, 16), "cnn": (8, 32)}  # Layers and channels.
 
 
 def torch_model(name):
@@ -31,13 +33,14 @@ def torch_model(name):
     if name == "tiny-modules":
         layers = [layer for _ in range(50) for layer in (nn.Linear(8, 8), nn.ReLU())]
         return nn.Sequential(*layers), torch.ones(2, 8)
-    if name == "cnn":
+    if name in CNNS:
+        depth, width = CNNS[name]
         layers = [
             layer
-            for _ in range(8)
-            for layer in (nn.Conv2d(32, 32, 3), nn.BatchNorm2d(32), nn.ReLU())
+            for _ in range(depth)
+            for layer in (nn.Conv2d(width, width, 3), nn.BatchNorm2d(width), nn.ReLU())
         ]
-        return nn.Sequential(*layers), torch.ones(4, 32, 32, 32)
+        return nn.Sequential(*layers), torch.ones(4, width, 32, 32)
     layer = nn.TransformerEncoderLayer(64, 4, 128, batch_first=True)
     return nn.TransformerEncoder(layer, 2), torch.ones(8, 16, 64)
 
@@ -45,13 +48,16 @@ def torch_model(name):
 @functools.lru_cache(None)
 def workload(name):
     """A function that makes one run."""
-    if name == "ort":
+    if name.startswith("ort"):
         import numpy as np
         import onnxruntime as ort
 
         options = ort.SessionOptions()
         options.intra_op_num_threads = 1
-        session, x = ort.InferenceSession("model.onnx", options), np.ones((32, 256), np.float32)
+        if name == "ort-tiny":
+            options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+        session = ort.InferenceSession(f"{name}.onnx", options)
+        x = np.ones((1 if name == "ort-tiny" else 32, 256), np.float32)
         return lambda: session.run(None, {"x": x})
     if name == "llama":
         from llama_cpp import Llama
@@ -69,11 +75,14 @@ def workload(name):
 
 
 def profiler():
-    if sys.argv[1:] != ["profiler"]:
+    mode = " ".join(sys.argv[1:])
+    if not mode.startswith("profiler"):
         return contextlib.nullcontext()
     import torch
 
-    return torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU])
+    return torch.profiler.profile(
+        activities=[torch.profiler.ProfilerActivity.CPU], record_shapes="shapes" in mode
+    )
 
 
 def fork_anew(is_child):
