@@ -80,7 +80,8 @@ cases_find(const struct cases *cases, const struct one_case *like)
 {
 	EACH(c, cases->all)
 		if (text_hash(c->name) == text_hash(like->name) &&
-		    text_hash(c->inputs) == text_hash(like->inputs))
+		    text_hash(c->inputs) == text_hash(like->inputs) &&
+		    (c->device == NULL || like->device == NULL || text_is(c->device, like->device)))
 			return c;
 	return NULL;
 }
@@ -172,7 +173,7 @@ static struct value
 case_figure(const struct grid *grid, const void *row, size_t which)
 {
 	const struct one_case *c = row;
-	uint64_t runs = c->passes[PASS_FORWARD].calls + c->passes[PASS_WALL].calls;
+	uint64_t runs = plus(c->passes[PASS_FORWARD].calls, c->passes[PASS_WALL].calls);
 
 	(void)grid;
 	if (which < PASSES)

@@ -34,7 +34,8 @@ void cases_build(struct cases *cases, const struct profile *p, const struct quer
     const struct profile *baseline);
 void cases_free(struct cases *cases);
 
-/* The case with the same op and inputs, in any profile; or NULL. */
+/* The case with the same op, inputs and device, in any profile; or NULL.  One without times has no
+ * device. */
 const struct one_case *cases_find(const struct cases *cases, const struct one_case *like);
 
 /* For one call: the mean of a pass, the sum of those, and the bytes allocated.  NAN if unknown. */

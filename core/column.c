@@ -117,7 +117,7 @@ op_phase_share(const struct grid *grid, const void *row, size_t phase)
 	if (grid->table->phase_ns[PHASE_BACKWARD] == 0 || r->phase_ns[phase] == 0)
 		return NUMBER(NAN);
 	return NUMBER(
-	    known(r->phase_ns[phase]) / known(r->stats.self_ns) * row_unit_ns(grid->table, r));
+	    known(r->phase_ns[phase]) / known(r->sums.self_ns) * row_unit_ns(grid->table, r));
 }
 
 /* A figure of all the calls in the window, scaled to those in one unit of work. */
@@ -135,8 +135,8 @@ op_unit_total(const struct grid *grid, const void *row, size_t arg)
 	const struct row *r = row;
 
 	(void)arg;
-	if (grid->table->per != PER_RUN || r->kind != ROW_PLAIN)
-		return NUMBER(per_unit(grid, r, r->stats.total_ns));
+	if (grid->table->per != PER_RUN || r->sums.total_ns == UNKNOWN)
+		return NUMBER(per_unit(grid, r, r->sums.total_ns));
 	return NUMBER(known(r->whole.total_ns) / row_units(grid->table, r));
 }
 
@@ -167,12 +167,12 @@ static const struct column op_columns[] = {
 	{ "device",         "DEVICE",   UNIT_TEXT,     6,  0, IF_VARIED,  column_text, ROW(device) },
 	{ "self_percent",   "SELF%",    UNIT_PERCENT,  6,  0, EVERYWHERE, column_real, ROW(share) },
 	{ "bar",            "",         UNIT_BAR,      8,  4, ON_SCREEN,  op_bar, ROW(share) },
-	{ "self_ns",        "SELF",     UNIT_NS,       7,  1, IN_REPORTS, column_integer, ROW(stats.self_ns) },
-	{ "total_ns",       "TOTAL",    UNIT_NS,       7,  7, IN_REPORTS, column_integer, ROW(stats.total_ns) },
+	{ "self_ns",        "SELF",     UNIT_NS,       7,  1, IN_REPORTS, column_integer, ROW(sums.self_ns) },
+	{ "total_ns",       "TOTAL",    UNIT_NS,       7,  7, IN_REPORTS, column_integer, ROW(sums.total_ns) },
 	{ "time",           "$@",       UNIT_SCALED,   7,  1, ON_SCREEN,  op_time, false },
 	{ "self_per_run_ns", "$/RUN",   UNIT_SCALED,   7,  4, IN_REPORTS, op_time, true },
 	{ "change_ns",      "vs &",     UNIT_CHANGE,   7,  3, EVERYWHERE, op_change, 0 },
-	{ "calls",          "CALLS",    UNIT_INDEX,    6,  2, IN_REPORTS, column_integer, ROW(stats.calls) },
+	{ "calls",          "CALLS",    UNIT_INDEX,    6,  2, IN_REPORTS, column_integer, ROW(sums.calls) },
 	{ "count",          "CALLS",    UNIT_COUNT,    5,  2, ON_SCREEN,  op_calls, 0 },
 	{ "inclusive",      "TOTAL",    UNIT_SCALED,   7,  7, ON_SCREEN,  op_unit_total, 0 },
 	{ "fwd",            "FWD",      UNIT_SCALED,   7,  9, ON_SCREEN,  op_phase_share, PHASE_FORWARD },

@@ -16,8 +16,9 @@ int export_ignite(FILE *file, struct profile *p, const struct query *q, struct e
  * What repeated exports remember, so that series stay few and counters never fall.  Zero it first.
  */
 struct exported {
-	struct map ops, labels, buckets;
-	size_t most; /* Series of ops, or 0 for the usual number. */
+	struct map ops, run_ops, labels, buckets;
+	const char *user; /* A label for every series, or NULL. */
+	size_t most;	  /* Series of ops, or 0 for the usual number. */
 };
 
 void export_prometheus(

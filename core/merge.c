@@ -1,3 +1,5 @@
+#include <sys/param.h>
+
 #include <stdlib.h>
 
 #include "core/merge.h"
@@ -79,6 +81,10 @@ merge_profile(struct profile *p, const struct profile *from, int mark)
 		s->pid = other->pid;
 		s->rank = other->rank;
 		s->started = other->started;
+		s->sample = other->sample;
+		s->standby = other->standby;
+		s->span_cost_ns = other->span_cost_ns;
+		s->run_cost = other->run_cost;
 		s->elapsed_ns = other->elapsed_ns;
 		if (mark != MARK_NONE && from->now_ns - from->mark_ns[mark] < s->elapsed_ns)
 			s->elapsed_ns = from->now_ns - from->mark_ns[mark];
@@ -122,6 +128,8 @@ merge_into_crowd(struct profile *p, struct source *ended)
 		crowd->crowd = true;
 	}
 	add_source(p, crowd, ended, MARK_NONE);
+	crowd->sample = MAX(crowd->sample, ended->sample);
+	crowd->standby |= ended->standby;
 	for (int mark = 0; mark < MARKS; mark++)
 		add_mark(p, crowd, ended, mark);
 	profile_drop_source(p, ended);

@@ -269,7 +269,8 @@ run_counts_record(struct run_counts *c, const struct run *run, bool recorded)
 }
 
 void
-series_offer(struct series *series, enum kept kind, const struct run *run, const struct breakdown *ops)
+series_offer(
+    struct series *series, enum kept kind, const struct run *run, const struct breakdown *ops)
 {
 	struct breakdown *b = &series->kept[kind];
 
@@ -327,7 +328,8 @@ void
 series_trim(struct series *series)
 {
 	series_keep_latest(series, HISTORY_MAX);
-	keep_latest(series->iterations.at, &series->iterations.n, sizeof(struct iteration), HISTORY_MAX);
+	keep_latest(
+	    series->iterations.at, &series->iterations.n, sizeof(struct iteration), HISTORY_MAX);
 }
 
 void

@@ -133,7 +133,8 @@ struct source {
 	const char *name; /* For a table: "train.py 4187", "rank 1". */
 	uint64_t pid, rank, started, elapsed_ns;
 	uint64_t sample, span_cost_ns;
-	double run_cost; /* What recording adds to a run, over the run's bare time; 0 if not measured. */
+	double run_cost; /* What recording adds to a run, over the run's bare time; 0 if not
+			    measured. */
 	bool live, standby, host_time;
 	bool stale;	   /* Its host has not been heard from lately. */
 	uint64_t identity; /* Tells a running process from any other on its host, or 0. */
@@ -158,7 +159,7 @@ struct profile {
 	VEC(struct source *) sources;
 	VEC(const char *) notes;
 	size_t program_notes; /* How many of them the programs left. */
-	const char *trouble; /* A note that may pass: the hosts that are stale. */
+	const char *trouble;  /* A note that may pass: the hosts that are stale. */
 	uint64_t lost_processes;
 	uint64_t version;	 /* Goes up whenever its figures may have changed. */
 	uint64_t now_ns;	 /* When it was sampled; 0 if it is not live. */
@@ -200,7 +201,8 @@ void series_keep_latest(struct series *series, size_t runs); /* In its history. 
 
 /* The parts of series_add_run(): the counts, and the run as a rival for one that is kept. */
 void run_counts_record(struct run_counts *c, const struct run *run, bool recorded);
-void series_offer(struct series *series, enum kept kind, const struct run *run, const struct breakdown *ops);
+void series_offer(
+    struct series *series, enum kept kind, const struct run *run, const struct breakdown *ops);
 
 /* Whether run `a` has more right than `b` to be the best, last or slowest. */
 bool run_beats(const struct run *a, const struct run *b, enum kept kind);

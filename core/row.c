@@ -15,6 +15,7 @@ row_add(struct row *sum, const struct row *row)
 	sum->stats = stats_of_tally(tally);
 	sum->stats.alloc_bytes = alloc_bytes;
 	sum->stats.has_alloc = has_alloc;
+	tally_add(&sum->sums, row->sums);
 	tally_add(&sum->whole, row->whole);
 	for (int i = 0; i < PHASES; i++)
 		sum->phase_ns[i] = plus(sum->phase_ns[i], row->phase_ns[i]);
@@ -45,13 +46,13 @@ per_unit(const struct table *t, const struct row *row, uint64_t in_runs, uint64_
 double
 row_unit_ns(const struct table *t, const struct row *row)
 {
-	return per_unit(t, row, row->whole.self_ns, row->stats.self_ns);
+	return per_unit(t, row, row->whole.self_ns, row->sums.self_ns);
 }
 
 double
 row_unit_calls(const struct table *t, const struct row *row)
 {
-	return per_unit(t, row, row->whole.calls, row->stats.calls);
+	return per_unit(t, row, row->whole.calls, row->sums.calls);
 }
 
 void
@@ -80,9 +81,12 @@ rows_fold_data(struct table *t, const char *device)
 		outer.stats.self_ns = sum.stats.self_ns;
 		outer.stats.alloc_bytes = sum.stats.alloc_bytes;
 		sum.stats = outer.stats;
+		sum.sums.calls = outer.sums.calls;
+		sum.sums.total_ns = outer.sums.total_ns;
 		sum.whole.calls = outer.whole.calls;
+		sum.whole.total_ns = outer.whole.total_ns;
 	} else {
-		sum.stats.total_ns = UNKNOWN;
+		sum.stats.total_ns = sum.sums.total_ns = sum.whole.total_ns = UNKNOWN;
 		stats_free(&outer.stats);
 	}
 	*(data = PUSH(t->rows)) = sum;

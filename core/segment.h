@@ -78,12 +78,13 @@ struct seg_header {
 	int64_t started;       /* Seconds since the epoch. */
 	uint64_t started_ns;   /* CLOCK_MONOTONIC at that moment. */
 	int64_t offset_ns;     /* Turns a time in this segment into CLOCK_MONOTONIC. */
-	_Atomic int32_t rank; /* -1 if it has none. */
+	_Atomic int32_t rank;  /* -1 if it has none. */
 	uint32_t warmup;
 	uint32_t sample;
 	_Atomic uint32_t flags;
 	_Atomic uint32_t span_cost_ns;
-	_Atomic uint32_t run_cost; /* What recording adds to a run, in SEG_COST_UNITs; 0 if unknown. */
+	_Atomic uint32_t
+	    run_cost; /* What recording adds to a run, in SEG_COST_UNITs; 0 if unknown. */
 	_Atomic uint64_t lost[SEG_LOST_KINDS];
 	char command[1920];
 };

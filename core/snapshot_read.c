@@ -291,6 +291,8 @@ read_source(struct reader *r, const cJSON *object)
 	s->span_cost_ns = integer(r, object, "span_cost_ns");
 	s->sample = text_is(text(r, object, "sample"), "auto") ? SAMPLE_AUTO :
 								 integer_or(r, object, "sample", 0);
+	if (cJSON_IsNumber(member(object, "run_cost")))
+		s->run_cost = member(object, "run_cost")->valuedouble;
 	s->standby = cJSON_IsTrue(member(object, "standby"));
 	s->stale = cJSON_IsTrue(member(object, "stale"));
 	s->host_time = cJSON_IsTrue(member(object, "host_time"));

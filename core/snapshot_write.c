@@ -314,6 +314,8 @@ write_source(struct json *j, const struct source *s)
 	json_integer(j, "started", s->started);
 	json_integer(j, "elapsed_ns", s->elapsed_ns);
 	json_integer(j, "span_cost_ns", s->span_cost_ns);
+	if (s->run_cost > 0)
+		json_number(j, "run_cost", s->run_cost);
 	if (s->sample == SAMPLE_AUTO)
 		json_string(j, "sample", "auto");
 	else

@@ -7,6 +7,7 @@
 
 #include "core/compare.h"
 #include "core/filter.h"
+#include "core/hash.h"
 #include "core/straggler.h"
 
 #define LEAST_RUNS 3
@@ -24,7 +25,7 @@ struct rank {
 static bool
 is_waiting(struct map *known, const struct key *key)
 {
-	uintptr_t *answer = map_at(known, (uintptr_t)key->name + 3 * (uintptr_t)key->category);
+	uintptr_t *answer = map_at(known, hash_mix(text_hash(key->name), text_hash(key->category)));
 
 	if (*answer == 0)
 		*answer = 1 + filter_match(WAITING, key->name, NULL, key->category);

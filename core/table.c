@@ -13,11 +13,12 @@ struct piece {
 	const struct key *key;
 	const struct stats *now, *then;
 	struct tally gain, whole;
+	struct tally sums; /* One of those two; see struct row. */
 };
 
 struct device_time {
 	const char *device;
-	uint64_t self_ns, whole_ns;
+	uint64_t self_ns;
 };
 
 struct builder {
@@ -148,6 +149,7 @@ static void
 add_gap_time(struct row *row, uint64_t ns)
 {
 	row->stats.self_ns += ns;
+	row->sums.self_ns += ns;
 	row->whole.self_ns += ns;
 }
 
@@ -194,13 +196,16 @@ add_to_row(struct builder *b, const struct piece *piece)
 	struct row *row = row_of(b, piece, fold ? ROW_DATA : ROW_PLAIN);
 
 	(q->brief ? stats_add_sums : stats_add)(&row->stats, piece->now, piece->then);
+	tally_add(&row->sums, piece->sums);
 	tally_add(&row->whole, piece->whole);
-	row->phase_ns[key->phase] = plus(row->phase_ns[key->phase], piece->gain.self_ns);
+	row->phase_ns[key->phase] = plus(row->phase_ns[key->phase], piece->sums.self_ns);
+	row->mixed |= row->op != NULL && row->op != key->name;
+	row->op = key->name;
 	row->variance += self_variance(piece);
 	if (key->phase == PHASE_DATA)
 		row->data_ns += or_zero(piece->whole.self_ns);
 	if (q->group == GROUP_PROCESS)
-		*map_at(&b->op_ns, (uintptr_t)key->name) += or_zero(piece->gain.self_ns);
+		*map_at(&b->op_ns, (uintptr_t)key->name) += or_zero(piece->sums.self_ns);
 	if (q->group != GROUP_INPUTS && key->inputs != NULL && key->inputs != b->other) {
 		struct shape shape = { row->id,
 			key->inputs != b->varied ? text_hash(key->inputs) : 0 };
@@ -218,7 +223,6 @@ add_piece(struct builder *b, const struct piece *piece)
 	const struct query *q = b->query;
 	const struct key *key = piece->key;
 	bool shown = q->device == NULL || key->device == b->device;
-	struct device_time *time;
 
 	if (piece->gain.calls == 0 && piece->gain.total_ns == 0 && piece->whole.calls == 0)
 		return;
@@ -233,15 +237,17 @@ add_piece(struct builder *b, const struct piece *piece)
 			add_gap(b, piece);
 		return;
 	}
-	time = device_time(b, key->device);
-	time->self_ns += or_zero(piece->gain.self_ns);
-	time->whole_ns += or_zero(piece->whole.self_ns);
+	if (shown)
+		b->unfinished_ns += less(or_zero(piece->gain.self_ns), piece->sums.self_ns);
+	if (piece->sums.calls == 0 && piece->sums.total_ns == 0)
+		return;
+	device_time(b, key->device)->self_ns += or_zero(piece->sums.self_ns);
 	if (key->device == b->host)
 		*host_ns(b, key->label) += or_zero(piece->whole.self_ns);
 	if (!shown)
 		return;
 	if (q->device != NULL || key->device == b->host)
-		b->table->phase_ns[key->phase] += or_zero(piece->gain.self_ns);
+		b->table->phase_ns[key->phase] += or_zero(piece->sums.self_ns);
 	if ((q->nscopes == 0 && q->filter == NULL) || query_selects(q, piece->source, key))
 		add_to_row(b, piece);
 }
@@ -284,7 +290,9 @@ finish_process(struct builder *b, const struct source *s, uint64_t gaps_ns)
 		row->own_runs = runs.label != NULL && runs.counts.recorded > 0 ?
 		    (double)runs.counts.recorded :
 		    NAN;
-		row->run_ns = runs.label != NULL ? (double)stats_mean(&runs.counts.stats) : NAN;
+		row->run_ns = runs_recorded_mean(&runs);
+		if (isnan(row->run_ns) && runs.label != NULL)
+			row->run_ns = (double)stats_mean(&runs.counts.stats);
 	}
 	for (const struct map_entry *e = b->op_ns.entries;
 	     row != NULL && e < b->op_ns.entries + b->op_ns.size; e++)
@@ -313,8 +321,8 @@ add_source(struct builder *b, const struct source *s, struct range range)
 		prefetch_ahead(then, sizeof(*then));
 		if (v->key.label != NULL)
 			piece.whole = tally_less(counts_finished(now), counts_finished(then));
-		if (has_label(b, v->key.label))
-			b->unfinished_ns += now->unfinished.self_ns;
+		piece.sums =
+		    v->key.label != NULL && b->table->per == PER_RUN ? piece.whole : piece.gain;
 		add_piece(b, &piece);
 	}
 	EACH(series, s->series)
@@ -335,8 +343,6 @@ add_run(struct builder *b, struct kept_run kept)
 
 	if (kept.breakdown == NULL)
 		return;
-	t->source = kept.source;
-	t->run = &kept.breakdown->run;
 	EACH(part, kept.breakdown->parts) {
 		prefetch_ahead(&kept.source->variants.at[part->variant], sizeof(struct variant));
 		stats.calls = part->tally.calls;
@@ -344,7 +350,7 @@ add_run(struct builder *b, struct kept_run kept)
 		stats.self_ns = part->tally.self_ns;
 		add_piece(b,
 		    &(struct piece){ kept.source, &kept.source->variants.at[part->variant].key,
-			&stats, NULL, part->tally, part->tally });
+			&stats, NULL, part->tally, part->tally, part->tally });
 	}
 	add_gaps(b, t->runs.label, t->run->duration_ns);
 }
@@ -365,7 +371,7 @@ add_pseudo_rows(struct builder *b)
 		if (row->stats.calls == 0 && row->whole.calls == 0) {
 			row->stats =
 			    stats_of_tally((struct tally){ UNKNOWN, UNKNOWN, row->stats.self_ns });
-			row->whole.calls = UNKNOWN;
+			row->sums.calls = row->sums.total_ns = row->whole.calls = UNKNOWN;
 		}
 }
 
@@ -385,26 +391,38 @@ choose_unit(struct table *t)
 }
 
 /*
- * A window of a few slow runs cuts them at different places each time, so its shares go by whole
- * runs.  A run that is long overdue does count: what holds it up is what the user came to see.
+ * The spans of a group lie inside one another, and to add up their totals would count an instant
+ * many times.  Self times count it once.  One op's total stands, unless it is seen to hold itself.
  */
+static void
+total_group(struct row *row, uint64_t device_ns)
+{
+	bool nests =
+	    row->mixed || row->scope.group >= GROUP_THREAD || row->sums.total_ns > device_ns;
+
+	if (row->sums.total_ns == UNKNOWN || row->sums.self_ns == UNKNOWN)
+		return;
+	if (nests || row->sums.total_ns < row->sums.self_ns) {
+		row->sums.total_ns = row->sums.self_ns;
+		row->whole.total_ns = row->whole.self_ns;
+	}
+}
+
 static void
 weigh_rows(struct builder *b)
 {
 	struct table *t = b->table;
-	bool whole = t->per == PER_RUN && b->query->window == WINDOW_RECENT &&
-	    b->query->label != NULL &&
-	    (double)b->unfinished_ns <= MAX(1e9, 1.5 * t->run_ns) * (double)b->profile->sources.n;
 
 	EACH(row, t->rows) {
-		const struct device_time *device = device_time(b, row->device);
-		uint64_t all_ns = whole ? device->whole_ns : device->self_ns;
+		uint64_t all_ns = device_time(b, row->device)->self_ns;
 
 		all_ns += row->device == b->host ? t->gaps_ns : 0;
-		row->weight_ns = or_zero(whole ? row->whole.self_ns : row->stats.self_ns);
-		row->share = all_ns > 0 && row->stats.self_ns != UNKNOWN ?
+		row->weight_ns = or_zero(row->sums.self_ns);
+		row->share = all_ns > 0 && row->sums.self_ns != UNKNOWN ?
 		    100 * (double)row->weight_ns / (double)all_ns :
 		    NAN;
+		if (b->query->group != GROUP_OP)
+			total_group(row, all_ns);
 	}
 }
 
@@ -432,6 +450,11 @@ table_build(struct table *t, struct profile *p, const struct query *q)
 
 	*t = (struct table){ .query = *q, .elapsed_ns = window_elapsed_ns(p, range) };
 	runs_build(&t->runs, p, q);
+	if (kept != KEPT_RUNS && t->runs.kept[kept].breakdown != NULL) {
+		t->source = t->runs.kept[kept].source;
+		t->run = &t->runs.kept[kept].breakdown->run;
+	}
+	choose_unit(t);
 	if (kept != KEPT_RUNS)
 		add_run(&b, t->runs.kept[kept]);
 	else
@@ -442,9 +465,10 @@ table_build(struct table *t, struct profile *p, const struct query *q)
 		t->gaps_ns = 0;
 	if (q->pseudo)
 		add_pseudo_rows(&b);
-	choose_unit(t);
 	weigh_rows(&b);
 	t->outside_share = 100 * (double)b.outside_ns / (double)MAX(b.inside_ns + b.outside_ns, 1);
+	t->unfinished_share =
+	    100 * (double)b.unfinished_ns / (double)MAX(b.inside_ns + b.outside_ns, 1);
 	SORT(t->rows, row_order);
 	map_free(&b.index);
 	map_free(&b.op_ns);

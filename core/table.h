@@ -24,9 +24,12 @@ struct row {
 	enum row_kind kind;
 	bool divisible; /* A node with others under it. */
 
-	struct stats stats;
-	struct tally whole; /* The part of it in finished runs. */
-	uint64_t phase_ns[PHASES];
+	struct stats stats; /* Of every call in the window.  They give the figures for one call. */
+	struct tally sums;  /* Less the runs that have not ended, if the table is by the run. */
+	struct tally whole; /* The part in finished runs, and so none outside runs. */
+	uint64_t phase_ns[PHASES]; /* Of the sums. */
+	const char *op;		   /* The one op that is in it, unless it is `mixed`. */
+	bool mixed;
 	uint64_t weight_ns; /* Self time, as it counts for the share and the order. */
 	double share;	    /* In percent. */
 	double variance;    /* Of its self time, summed over its calls. */
@@ -63,7 +66,8 @@ struct table {
 
 	/* Of the device's time, whatever the filter and the scopes. */
 	uint64_t phase_ns[PHASES], gaps_ns;
-	double outside_share; /* The percentage of op time that is in no run. */
+	double outside_share;	 /* The percentage of op time that is in no run. */
+	double unfinished_share; /* And that which is left out, as its runs have not ended. */
 	uint64_t spans;
 	const char *versus; /* What it was compared with: "best", "baseline", or NULL. */
 };

@@ -1,5 +1,7 @@
 /* One report: which table, in which format, with what around it. */
+#include <bsd/pwd.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/calls.h"
 #include "core/cases.h"
@@ -96,6 +98,8 @@ build(struct contents *c, const struct report *r)
 	EACH(runs, c->labels.runs)
 		if (runs->counts.stats.calls > 0 && query_has_label(&r->query, runs->label))
 			c->labels.runs.at[kept++] = *runs;
+		else
+			runs_free(runs);
 	c->labels.runs.n = kept;
 	if (r->table == TABLE_HISTORY)
 		history_build(&c->history, r->profile, &q, HISTORY_MAX);
@@ -131,7 +135,10 @@ print_summary(FILE *file, const struct report *r, const struct contents *c)
 		fputc('\n', file);
 	}
 	canvas_reset(&canvas, print_width(file) < 120 ? print_width(file) - 1 : 120, 4);
-	if (t->run != NULL)
+	/* The rows are a part of the recorded runs, which may be far slower than the rest. */
+	if (t->run != NULL ||
+	    (t->per == PER_RUN && t->runs.counts.recorded < t->runs.counts.stats.calls &&
+		t->runs.counts.stats.calls != UNKNOWN))
 		summary_run((struct pen){ &canvas, rows++, 0 }, r->profile, t, NULL);
 	why_explain(&why, r->profile, r->baseline, &t->query);
 	if (why.verdict >= WHY_STEADY)
@@ -245,6 +252,13 @@ check_label(const struct report *r, struct error *err)
 	return result == -1 ? -1 : 0;
 }
 
+/* It keeps two users' files apart on one host.  Root sees every user's processes, and has none. */
+static const char *
+exporting_user(struct profile *p)
+{
+	return geteuid() != 0 ? text_of(&p->texts, user_from_uid(geteuid(), 0)) : NULL;
+}
+
 int
 report_write(const struct report *r, FILE *file, struct error *err)
 {
@@ -261,9 +275,10 @@ report_write(const struct report *r, FILE *file, struct error *err)
 		return -1;
 	if (r->format == FORMAT_PROMETHEUS) {
 		struct exported once = { .most = r->top };
+		struct exported *memory = r->exported != NULL ? r->exported : &once;
 
-		export_prometheus(
-		    file, r->profile, &r->query, r->exported != NULL ? r->exported : &once);
+		memory->user = exporting_user(r->profile);
+		export_prometheus(file, r->profile, &r->query, memory);
 		exported_free(&once);
 		return 0;
 	}

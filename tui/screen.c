@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "core/cost.h"
 #include "tui/app.h"
 #include "tui/summary.h"
 
@@ -123,7 +124,7 @@ draw_path(const struct app *app, struct area *area)
 	const struct query *q = &app->query;
 	struct pen pen = { area->canvas, area->y,
 		area->canvas->width - (int)strlen(" optop's cost <0.1% -") };
-	double cost = summary_cost(app->profile, &app->model.table);
+	double cost = cost_percent(app->profile, &app->model.table);
 	char path[1024] = "";
 
 	if (app->model.table.devices.n > 1 || !text_is(q->device, HOST_DEVICE))
@@ -144,9 +145,7 @@ draw_path(const struct app *app, struct area *area)
 		append(path, sizeof(path), "L: other labels");
 	area_rule(area, *path != '\0' ? path : NULL);
 	if (!isnan(cost) && pen.x > text_width(path) + 3)
-		pen_format(&pen, ROLE_QUIET,
-		    cost < 0.1 ? " optop's cost <0.1%% " : " optop's cost ~%.*f%% ", cost < 9.95,
-		    cost);
+		pen_format(&pen, ROLE_QUIET, " optop's cost %s ", summary_cost(cost).text);
 }
 
 void

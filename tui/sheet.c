@@ -275,7 +275,7 @@ sheet_draw_rest(const struct sheet *sheet, struct pen pen, size_t first)
 		struct row row = t->rows.at[i];
 
 		if (row.whole.calls == UNKNOWN && row.stats.total_ns == UNKNOWN) /* Gaps. */
-			row.stats.calls = row.whole.calls = row.stats.total_ns = 0;
+			row.stats.calls = row.sums.calls = row.whole.calls = row.stats.total_ns = 0;
 		row_add(&sum, &row);
 	}
 	sum.stats = (struct stats){ .sum_squares = SQUARES_UNKNOWN,
@@ -284,7 +284,7 @@ sheet_draw_rest(const struct sheet *sheet, struct pen pen, size_t first)
 		.self_ns = sum.stats.self_ns,
 		.min_ns = UNKNOWN,
 		.max_ns = UNKNOWN };
-	sum.whole.total_ns = UNKNOWN;
+	sum.sums.total_ns = sum.whole.total_ns = UNKNOWN;
 	draw_values(sheet, pen, &sum, true);
 }
 

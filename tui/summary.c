@@ -3,10 +3,13 @@
 #include <math.h>
 
 #include "core/cases.h"
+#include "core/cost.h"
 #include "core/units.h"
 #include "tui/summary.h"
 
 #define COSTLY_PERCENT 10
+#define TIMES_PERCENT 400 /* From here, a cost reads better as a factor. */
+#define UNFINISHED_PERCENT 10
 
 const char *const phase_words[] = { "fwd", "bwd", "opt", "data", "hook", "gaps" };
 const char *const phase_glyphs[] = { "█", "▓", "▚", "▒", "▞", "░" };
@@ -240,28 +243,18 @@ add_caveat(char *text, size_t size, const char *caveat)
 	append(text, size, "%s%s", *text != '\0' ? "; " : "", caveat);
 }
 
-/* Spans times what one costs, as a share of the time in runs: a server may be idle for the rest. */
-double
-summary_cost(const struct profile *p, const struct table *t)
+struct figure
+summary_cost(double percent)
 {
-	int mark = window_range(p, t->query.window).from;
-	double ns = 0, busy_ns = 0;
-	size_t n = 0;
+	struct figure f = { "" };
 
-	EACH(s, p->sources)
-		if (p->now_ns != 0 && (*s)->span_cost_ns != UNKNOWN &&
-		    query_has_source(&t->query, *s)) {
-			ns += (double)(*s)->span_cost_ns;
-			n++;
-			EACH(series, (*s)->series)
-				busy_ns += (double)less(series->counts.stats.total_ns,
-				    source_runs_at(*s, series, mark)->stats.total_ns);
-		}
-	if (n == 0 || t->run != NULL || t->elapsed_ns == UNKNOWN)
-		return NAN;
-	if (busy_ns == 0 || t->outside_share > 50)
-		busy_ns = (double)n * (double)t->elapsed_ns;
-	return fmin(100, 100 * (double)t->spans * ns / (double)n / busy_ns);
+	if (percent < 0.1)
+		append(f.text, sizeof(f.text), "<0.1%%");
+	else if (percent < TIMES_PERCENT)
+		append(f.text, sizeof(f.text), "~%.*f%%", percent < 9.95, percent);
+	else
+		append(f.text, sizeof(f.text), "~%.0fx", 1 + percent / 100);
+	return f;
 }
 
 static void
@@ -269,7 +262,7 @@ add_recording(char *text, size_t size, const struct profile *p, const struct tab
 {
 	const struct run_counts *c = &t->runs.counts;
 	bool sampled = false, standby = false, host_time = false;
-	double cost = summary_cost(p, t);
+	double cost = cost_percent(p, t);
 	char part[128];
 
 	EACH(s, p->sources) {
@@ -288,8 +281,13 @@ add_recording(char *text, size_t size, const struct profile *p, const struct tab
 					 "standby");
 	if (standby && t->spans == 0)
 		add_caveat(text, size, "it records only while watched, as with --duration 5");
-	snprintf(
-	    part, sizeof(part), "optop costs this program about %.0f%%: try --sample auto", cost);
+	if (cost < TIMES_PERCENT)
+		snprintf(part, sizeof(part),
+		    "optop costs this program about %.0f%%: try --sample auto", cost);
+	else
+		snprintf(part, sizeof(part),
+		    "optop makes this program about %.0f times as slow: try --sample auto",
+		    1 + cost / 100);
 	if (cost > COSTLY_PERCENT && !sampled)
 		add_caveat(text, size, part);
 }
@@ -314,6 +312,11 @@ summary_caveats(char *text, size_t size, const struct profile *p, const struct t
 	}
 	snprintf(part, sizeof(part), "%.0f%% of op time is outside runs", t->outside_share);
 	if (t->outside_share >= 0.5)
+		add_caveat(text, size, part);
+	/* The recent window always ends in the middle of a run. */
+	snprintf(part, sizeof(part), "%.0f%% of op time is left out, as its runs have not ended",
+	    t->unfinished_share);
+	if (t->unfinished_share >= UNFINISHED_PERCENT && t->query.window != WINDOW_RECENT)
 		add_caveat(text, size, part);
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/compare.h"
 #include "core/straggler.h"
+#include "core/units.h"
 #include "tui/canvas.h"
 
 /* For each phase, then for gaps. */
@@ -16,8 +17,8 @@ void summary_why(struct pen pen, const struct why *why, const struct table *t);
 void summary_straggler(struct pen pen, const struct straggler *late);
 void summary_time(struct pen pen, const struct table *t);
 
-/* An estimate of what recording costs running programs, in percent; or NAN. */
-double summary_cost(const struct profile *p, const struct table *t);
+/* "~1.6%", or for a large one "~50x". */
+struct figure summary_cost(double percent);
 
 /* What qualifies the figures: losses, sampling, host time, cost.  It may be empty. */
 void summary_caveats(char *text, size_t size, const struct profile *p, const struct table *t);

@@ -61,7 +61,7 @@ draw_headline(const struct app *app, struct area *area, const struct row *row)
 		if (row->phase_ns[i] != 0 && row->phase_ns[i] != UNKNOWN && t->phase_ns[i] != 0 &&
 		    (i != PHASE_FORWARD || t->phase_ns[PHASE_BACKWARD] != 0))
 			pen_format(&pen, ROLE_TEXT, "  %s %.0f%%", phase_words[i],
-			    100 * (double)row->phase_ns[i] / (double)row->stats.self_ns);
+			    100 * (double)row->phase_ns[i] / (double)row->sums.self_ns);
 }
 
 static void

@@ -82,6 +82,7 @@ ask(struct remote *r, struct host *h)
 	if (h->job == 0) {
 		add_option(&d, "--warmup", t->warmup);
 		add_option(&d, "--sample", t->sample);
+		add_option(&d, "--engines", t->engines);
 		if (t->standby)
 			add_word(&d, "--standby");
 		if (t->command != NULL)
@@ -207,10 +208,12 @@ tend(struct remote *r, struct host *h)
 	if (h->ssh.pid != 0 && !h->greeted)
 		await_greeting(r, h);
 	take_messages(r, h);
-	if (h->ssh.pid != 0 && ssh_is_over(&h->ssh))
-		hang_up(r, h, NULL, false);
-	else if (h->ssh.pid != 0 && monotonic_ns() - h->active_ns > SILENT_NS)
+	if (h->ssh.pid != 0 && ssh_is_over(&h->ssh)) {
+		if (h->greeted || !ssh_override_command(&h->ssh, r->target))
+			hang_up(r, h, NULL, false);
+	} else if (h->ssh.pid != 0 && monotonic_ns() - h->active_ns > SILENT_NS) {
 		hang_up(r, h, "it does not answer", false);
+	}
 }
 
 /* Adds to the list of hosts whose figures are old or missing. */

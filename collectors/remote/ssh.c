@@ -30,14 +30,16 @@ remote_command(const char *path)
 
 /* With no terminal, neither ssh nor its jump hosts can draw a prompt over our screen. */
 static _Noreturn void
-become_ssh(const struct target *target, const char *host, const int ends[3])
+become_ssh(const struct target *target, const char *host, bool overriding, const int ends[3])
 {
+	const char *override = overriding ? " -oRemoteCommand=none" : "";
+
 	setsid();
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	for (int i = 0; i < 3; i++)
 		dup2(ends[i], i);
 	setenv("SSH_ASKPASS_REQUIRE", "never", 1);
-	execl("/bin/sh", "sh", "-c", xformat("exec %s \"$@\"", target->ssh), "sh", "-T",
+	execl("/bin/sh", "sh", "-c", xformat("exec %s%s \"$@\"", target->ssh, override), "sh", "-T",
 	    "-oBatchMode=yes", "--", host, remote_command(target->remote_path), (char *)NULL);
 	_exit(127);
 }
@@ -51,7 +53,7 @@ ssh_start(
 
 	if (pipe2(in, O_CLOEXEC) == 0 && pipe2(out, O_CLOEXEC) == 0 &&
 	    pipe2(errors, O_CLOEXEC) == 0 && (pid = fork()) == 0)
-		become_ssh(target, host, (int[]){ in[0], out[1], errors[1] });
+		become_ssh(target, host, ssh->overriding, (int[]){ in[0], out[1], errors[1] });
 	if (pid == -1)
 		error_set(err, "cannot start ssh: %s", strerror(errno));
 	close(in[0]), close(out[1]), close(errors[1]);
@@ -59,7 +61,7 @@ ssh_start(
 		close(in[1]), close(out[0]), close(errors[0]);
 		return -1;
 	}
-	*ssh = (struct ssh){ pid, in[1], out[0], errors[0] };
+	*ssh = (struct ssh){ pid, in[1], out[0], errors[0], .overriding = ssh->overriding };
 	for (const int *fd = (int[]){ ssh->input, ssh->output, ssh->errors, -1 }; *fd != -1; fd++) {
 		fcntl(*fd, F_SETFL, O_NONBLOCK);
 		if (*fd != ssh->input)
@@ -161,6 +163,18 @@ explain(char *complaint, int status, const struct target *target, struct error *
 }
 
 bool
+ssh_override_command(struct ssh *ssh, const struct target *target)
+{
+	ssh_receive(ssh);
+	if (ssh->overriding ||
+	    strstr(ssh->complaint, "Cannot execute command-line and remote command") == NULL)
+		return false;
+	ssh_end(ssh, target, &(struct error){ "" });
+	ssh->overriding = true;
+	return true;
+}
+
+bool
 ssh_end(struct ssh *ssh, const struct target *target, struct error *why)
 {
 	bool again;
@@ -172,6 +186,6 @@ ssh_end(struct ssh *ssh, const struct target *target, struct error *why)
 	waitpid(ssh->pid, &how, 0);
 	again = explain(ssh->complaint, WIFEXITED(how) ? WEXITSTATUS(how) : -1, target, why);
 	free(ssh->received.at);
-	*ssh = (struct ssh){ 0 };
+	*ssh = (struct ssh){ .overriding = ssh->overriding };
 	return again;
 }

@@ -9,6 +9,7 @@ struct ssh {
 	int input, output, errors;
 	VEC(unsigned char) received;
 	char complaint[1024]; /* The end of its standard error. */
+	bool overriding;      /* The host's RemoteCommand.  This lasts from one run to the next. */
 };
 
 /* Its descriptors join the epoll set. */
@@ -19,6 +20,12 @@ int ssh_start(
 void ssh_receive(struct ssh *ssh);
 void ssh_consume(struct ssh *ssh, size_t size);
 bool ssh_is_over(const struct ssh *ssh);
+
+/*
+ * If it ended because the user's configuration gives the host a command, ends it and has the next
+ * run override that.  Old versions of ssh do not know the option, so it is not always given.
+ */
+bool ssh_override_command(struct ssh *ssh, const struct target *target);
 
 /* Ends it, and says why it ended if it did so by itself.  Returns whether to try again. */
 bool ssh_end(struct ssh *ssh, const struct target *target, struct error *why);

@@ -4,6 +4,8 @@
 #include "collectors/remote/stream.h"
 #include "core/window.h"
 
+#define COST_UNIT 1e6
+
 static void
 sync_bulletin(struct delta *d, struct bulletin *b)
 {
@@ -38,6 +40,7 @@ void
 stream_write(struct stream *s, struct delta *d, struct profile *p, struct bulletin b)
 {
 	size_t n = b.status.live || b.status.ended ? p->sources.n : 0;
+	uint64_t *costs = xcalloc(n, sizeof(*costs));
 
 	*d = (struct delta){ .texts = &s->profile->texts, .shift_ns = s->shift_ns };
 	sync_bulletin(d, &b);
@@ -50,8 +53,12 @@ stream_write(struct stream *s, struct delta *d, struct profile *p, struct bullet
 		struct source *source = p->sources.at[kept];
 		struct link *link =
 		    link_of(s, delta_number(d, source->identity != 0 ? source->identity : i));
+		bool renamed =
+		    link->source->command == NULL || !text_is(link->source->name, source->name);
 
-		delta_text(d, link->source->command == NULL ? source->name : NULL);
+		delta_text(d, renamed ? source->name : NULL);
+		link->source->name = text_of(d->texts, source->name);
+		costs[i] = (uint64_t)(source->run_cost * COST_UNIT);
 		delta_source(d, link->source, source);
 		if (source->live) {
 			kept++;
@@ -61,6 +68,9 @@ stream_write(struct stream *s, struct delta *d, struct profile *p, struct bullet
 		profile_drop_source(p, source);
 		drop_link(s, link);
 	}
+	for (size_t i = 0; i < n; i++)
+		delta_number(d, costs[i]);
+	free(costs);
 }
 
 /* Its marks stay: a process's variants come in the same order on every connection. */
@@ -80,7 +90,7 @@ start_over(struct source *source)
 	source_free(old);
 }
 
-static void
+static struct source *
 read_source(struct stream *s, struct delta *d)
 {
 	struct link *link = link_of(s, delta_number(d, 0));
@@ -108,6 +118,24 @@ read_source(struct stream *s, struct delta *d)
 		    known ? s->gap_ns : less(monotonic_ns(), source->elapsed_ns));
 	if (!source->live && !d->bad)
 		drop_link(s, link);
+	return source;
+}
+
+/* After them come their costs, unless the sender is from before there were any. */
+static void
+read_sources(struct stream *s, struct delta *d)
+{
+	VEC(struct source *) sources = { 0 };
+
+	for (size_t n = delta_count(d, 0); n > 0 && !d->bad; n--) {
+		struct source *source = read_source(s, d);
+
+		*PUSH(sources) = source;
+	}
+	EACH(source, sources)
+		if (d->at < d->bytes.n)
+			(*source)->run_cost = (double)delta_number(d, 0) / COST_UNIT;
+	free(sources.at);
 }
 
 bool
@@ -122,8 +150,7 @@ stream_read(struct stream *s, struct delta *d, struct bulletin *b)
 
 		profile_note(s->profile, "%s: %s", s->host, note != NULL ? note : "");
 	}
-	for (size_t n = delta_count(d, 0); n > 0 && !d->bad; n--)
-		read_source(s, d);
+	read_sources(s, d);
 	/* Those that did not come again ended while we were away. */
 	for (size_t i = s->links.n; i-- > 0;) {
 		struct link *link = &s->links.at[i];

@@ -13,7 +13,9 @@
 
 #define STREAM_FLAG "--stream"
 #define STREAM_WORDS "optop stream "
-#define STREAM_GREETING STREAM_WORDS "1\n" /* Any change to the messages needs a new number. */
+/* A receiver ignores the end of a message that is longer than it expects.  Any other change needs a
+ * new number. */
+#define STREAM_GREETING STREAM_WORDS "1\n"
 #define FRAME_HEAD 8
 #define FRAME_MAX (256u << 20)
 

@@ -172,6 +172,14 @@ def test_the_commands_come_from_the_settings_too(ssh):
     assert profile("--ssh", "a", SAMPLES / "snapshot-1.json").calls
 
 
+def test_a_host_whose_configuration_has_a_command_of_its_own(ssh):
+    with open("ssh_config", "a") as config:
+        config.write("Host a\n RemoteCommand tmux new -A\n RequestTTY force\n")
+    assert profile(*ssh, "--ssh", "a", "--", "sh", "-c", f"echo record 1 op | {PUPPET}").calls == {
+        "op": 1
+    }
+
+
 def test_a_missing_host_is_named_and_the_rest_is_reported(ssh):
     with open("ssh_config", "a") as config:
         config.write(f"Host down\n HostName 127.0.0.1\n Port {free_port()}\n")

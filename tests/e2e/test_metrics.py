@@ -1,12 +1,18 @@
 """--format prometheus."""
 
 import os
+import pwd
 from pathlib import Path
 
-from harness import MS, OPTOP, PUPPET, one_run, optop, script, tell, until
+import pytest
+from harness import MS, OPTOP, PUPPET, one_run, optop, run, script, tell, until
+
+USER = pwd.getpwuid(os.geteuid()).pw_name
 
 
-def samples(text):
+def samples(text, user=USER):
+    """By series, less the label for the user who runs the tests."""
+    text = text.replace(f',user="{user}"', "").replace(f'{{user="{user}"}}', "")
     pairs = (line.rpartition(" ") for line in text.splitlines() if not line.startswith("#"))
     return {name: float(value) for name, _, value in pairs}
 
@@ -69,3 +75,25 @@ def test_series_are_bounded_and_never_fall_as_processes_come_and_go(spawn):
     until(lambda: has(calls("mine1"), 2) and has(calls("(other)"), 2))
     assert sum("calls_total" in name for name in seen) == 3
     until(lambda: has('optop_run_duration_seconds_count{run="(other)"}', 29))
+
+
+def test_sampled_counters_give_an_ops_time_in_a_run():
+    lines = [*one_run("x", 10 * MS, mm=4 * MS) * 20, *one_run("y", MS, mm=MS), f"record {MS} mm"]
+    options = "-f", "prometheus", "--sample", 10
+    found = samples(optop("report", *options, "--", PUPPET, input=script(*lines)).stdout)
+    mm = 'optop_recorded_op_self_seconds_total{op="mm",device="cpu",phase="forward",run="x"}'
+    assert found[mm] / found['optop_recorded_runs_total{run="x"}'] == 0.004
+    assert found[mm] / found['optop_recorded_run_seconds_total{run="x"}'] == 0.4
+
+
+def test_two_users_have_no_series_in_common():
+    def series_of(user):
+        command = "unshare", f"--map-user={user}", OPTOP, "report", "-f", "prometheus", "--", PUPPET
+        done = run(*command, input=script(*one_run("x", 5, mm=1)), status=None)
+        if "unshare" in done.stderr:
+            pytest.skip("no user namespace can be made here")
+        return set(samples(done.stdout, user=None))
+
+    root, one, another = series_of(0), series_of(1), series_of(54321)
+    assert len(root) == len(one) == len(another) > 0 and len(root | one | another) == 3 * len(root)
+    assert 'optop_processes{user="54321"}' in another

@@ -132,6 +132,20 @@ TEST(ended_processes_fold_without_changing_any_window)
 	profile_free(&p);
 }
 
+TEST(a_baseline_remembers_that_it_was_sampled)
+{
+	struct profile p = { 0 }, baseline = { 0 };
+	struct source *s = profile_add_source(&p, "job");
+
+	s->sample = 10;
+	s->standby = true;
+	merge_profile(&baseline, &p, MARK_NONE);
+	assert_int_equal(baseline.sources.at[0]->sample, 10);
+	assert_true(baseline.sources.at[0]->standby);
+	profile_free(&p);
+	profile_free(&baseline);
+}
+
 int
 main(void)
 {
@@ -140,6 +154,7 @@ main(void)
 		cmocka_unit_test(shares_add_up_and_rows_add_up_to_the_run),
 		cmocka_unit_test(a_run_in_progress_does_not_skew_figures_per_run),
 		cmocka_unit_test(a_baseline_is_the_window_that_it_was_made_from),
+		cmocka_unit_test(a_baseline_remembers_that_it_was_sampled),
 		cmocka_unit_test(ended_processes_fold_without_changing_any_window)
 	};
 
