@@ -20,9 +20,11 @@ LINK = $(CC) $(SANITIZE) $(CFLAGS) $(LDFLAGS) -o $@
 
 SOURCES = Makefile README.md collectors core man tests themes tui \
 	.ci .clang-format .clang-tidy .gitignore .packaging .ruff.toml
-PROBE = $(wildcard core/probe/*.c) core/filter.c
-CORE = $(wildcard core/*.c collectors/*.c collectors/engines/choice.c $(addsuffix /*.c,$(addprefix collectors/,bench files live remote)))
-TUI = $(filter-out tui/main.c,$(wildcard tui/*.c))
+PROBE = $(wildcard core/probe/*.c) core/base/filter.c
+sources = $(sort $(shell find $1 -name '*.c'))
+CORE := $(filter-out core/probe/%,$(call sources,core)) $(wildcard collectors/*.c) \
+	$(call sources,$(addprefix collectors/,bench files live remote))
+TUI := $(filter-out tui/main.c,$(call sources,tui))
 PYTHON_FILES = $(shell cd collectors/engines/python && ls sitecustomize.py optop/*.py optop/py.typed)
 
 viewer = $(patsubst %.c,$(B)/obj/viewer/%.o,$1)
@@ -67,11 +69,11 @@ $(B)/obj/guest/core/probe/span.o: GUEST_FLAGS += -fno-tree-slp-vectorize \
 
 # Descriptors find a thread-local fastest, but glibc's may clobber vector registers at a thread's
 # first use.  So only the files that every span runs through have them, and those use no such register.
-$(call guest,core/probe/span.c collectors/engines/torch/spans.c collectors/engines/torch/runs.c): \
+$(call guest,core/probe/span.c collectors/engines/torch/spans.c collectors/engines/torch/guess_runs.c): \
 	GUEST_FLAGS += $(call accepted,-mtls-dialect=gnu2 -mgeneral-regs-only)
 
 # An adapter must not take the place of any of the program's own functions by accident.
-$(B)/obj/guest/collectors/%.o $(B)/obj/guest/core/text.o: GUEST_FLAGS += -fvisibility=hidden -ffunction-sections
+$(B)/obj/guest/collectors/%.o $(B)/obj/guest/core/base/text.o: GUEST_FLAGS += -fvisibility=hidden -ffunction-sections
 
 $(B)/obj/guest/%.o: %.c
 	@mkdir -p $(@D)
@@ -102,13 +104,14 @@ $(B)/lib/optop/demo: $(call guest,collectors/demo/demo.c) $(LIBRARY)
 	$(LINK) $< -L$(B)/lib -loptop -lm -Wl,-rpath,'$$ORIGIN/..'
 
 # An adapter is one file or one folder.
-$(B)/lib/optop/liboptop-%.so: $$(call guest,$$(wildcard $$(addprefix collectors/engines/,guest.c choice.c loader.c $$*.c $$*/*.c))) $(LIBRARY)
+$(B)/lib/optop/liboptop-%.so: $$(call guest,$$(wildcard $$(addprefix collectors/engines/,guest.c loader.c $$*.c $$*/*.c))) \
+    $(call guest,collectors/engine_names.c) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -shared -pthread $(filter %.o,$^) -L$(B)/lib -loptop -ldl \
 		-Wl,--gc-sections,-z,nodelete,-rpath,'$$ORIGIN/..'
 
 $(B)/lib/optop/liboptop-python.so $(B)/lib/optop/liboptop-torch.so: $(call guest,collectors/engines/cpython.c)
-$(B)/lib/optop/liboptop-ort.so: $(call guest,collectors/files/scan.c core/text.c)
+$(B)/lib/optop/liboptop-ort.so: $(call guest,collectors/files/formats/trace_scan.c core/base/text.c)
 
 ORT_VERSIONS := $(foreach minor,$(shell seq 10 59),$(foreach patch,0 1 2 3 4 5 6 7,VERS_1.$(minor).$(patch)))
 PRELOAD_FLAGS = -DORT_VERSIONS='"$(ORT_VERSIONS)"'
@@ -117,7 +120,7 @@ BARE_LINK = $(CC) -shared -nostdlib -fPIC -O2 -Wl,-z,noexecstack,-z,lazy,--hash-
 # It must load beside any libc, so it gets none of the user's flags and no library.  On x86 the loader
 # puts its platform in the path, which lets a 32-bit child find an empty library instead of an error.
 # musl takes the path as it is written.
-$(PRELOAD): $(wildcard $(addprefix collectors/engines/,preload/* choice.* loader.*))
+$(PRELOAD): $(wildcard collectors/engines/preload/* collectors/engines/loader.* collectors/engine_names.*)
 	@mkdir -p $(@D) $(B)/obj
 	@printf '%s { };\n' 'STAND_IN { local: stand_in_*; *.*; }; ROCTX_4.1' $(ORT_VERSIONS) >$(B)/obj/preload.map
 	@$(BARE_LINK) $(filter-out $(SANITIZE),$(FLAGS)) $(PRELOAD_FLAGS) -U_FORTIFY_SOURCE -fno-stack-protector \
@@ -139,9 +142,9 @@ $(B)/share/optop/%: % ; $(COPY)
 $(B)/lib/optop/python/%: collectors/engines/python/% ; $(COPY)
 $(B)/lib/optop/python/optop/_bench/%: collectors/bench/% ; $(COPY)
 $(B)/share/man/%: man/$$(notdir $$*) ; $(COPY)
-$(B)/share/bash-completion/completions/optop: tui/completions/optop.bash ; $(COPY)
-$(B)/share/zsh/site-functions/_optop: tui/completions/optop.zsh ; $(COPY)
-$(B)/share/fish/vendor_completions.d/optop.fish: tui/completions/optop.fish ; $(COPY)
+$(B)/share/bash-completion/completions/optop: tui/cli/completions/optop.bash ; $(COPY)
+$(B)/share/zsh/site-functions/_optop: tui/cli/completions/optop.zsh ; $(COPY)
+$(B)/share/fish/vendor_completions.d/optop.fish: tui/cli/completions/optop.fish ; $(COPY)
 
 install: all
 	@for file in $(PRODUCTS:$(B)/%=%) $$(cd $(B) && find lib/optop/preload -mindepth 2 -type f); do \

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "core/profile.h"
+#include "core/profile/profile.h"
 
 /* What the user asked to see.  With no files, pids or command, it is all their processes. */
 struct target {

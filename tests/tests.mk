@@ -5,8 +5,8 @@ JOBS = -j$(shell nproc)
 SYSTEM_PYTHON = /usr/bin/python3
 PYTEST = OPTOP_BUILD=$(abspath $(B)) PYTHONDONTWRITEBYTECODE=1 $(SYSTEM_PYTHON) -m pytest -q -rs --tb=short -p no:cacheprovider
 
-UNITS = $(patsubst tests/unit/%.c,$(B)/tests/%,$(wildcard tests/unit/test_*.c))
-UNIT_HELPERS = $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
+UNITS = $(patsubst tests/unit/%.c,$(B)/tests/unit/%,$(shell find tests/unit -name 'test_*.c' | sort))
+UNIT_HELPERS = $(wildcard tests/unit/*.c)
 PROGRAMS = $(patsubst tests/programs/%.c,$(B)/tests/%,$(wildcard tests/programs/*.c))
 
 .PHONY: fuzz test-corpus test test-sanitizers test-threads test-models test-clang test-aarch64 test-packages run-units
@@ -67,7 +67,7 @@ test-packages: engine-environment
 	@tests/packages.sh install packages
 	@OPTOP_PYTHON=$(ENGINE_PYTHON) $(PYTEST) tests/packages
 
-$(B)/tests/test_%: $(call viewer,tests/unit/test_%.c $(UNIT_HELPERS) $(TUI) $(CORE)) $(B)/lib/liboptop.a
+$(UNITS): $(B)/tests/unit/%: $(call viewer,tests/unit/%.c $(UNIT_HELPERS) $(TUI) $(CORE)) $(B)/lib/liboptop.a
 	@mkdir -p $(@D)
 	$(LINK) $^ -pthread $(VIEWER_LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
 
@@ -137,7 +137,7 @@ lint:
 	$(CACHE)/lint/bin/mypy --strict --ignore-missing-imports --cache-dir $(B)/mypy \
 		$(addprefix $(B)/lib/optop/python/,optop sitecustomize.py) collectors/engines/python/packaging
 	shellcheck .ci/run .packaging/deb.sh $(shell find tests -name '*.sh')
-	shellcheck -s bash tui/completions/optop.bash
+	shellcheck -s bash tui/cli/completions/optop.bash
 	mandoc -Tlint -Wwarning man/*
 
 $(B)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))

@@ -4,16 +4,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "collectors/home.h"
+#include "collectors/paths.h"
 #include "collectors/live/census.h"
-#include "collectors/live/launch.h"
+#include "collectors/live/launch/launch.h"
 #include "collectors/remote/stream.h"
-#include "tui/dashboard.h"
-#include "tui/output.h"
-#include "tui/report.h"
-#include "tui/session.h"
-#include "tui/settings.h"
-#include "tui/terminal.h"
+#include "tui/dashboard/loop.h"
+#include "tui/report/atomic_file.h"
+#include "tui/report/report.h"
+#include "tui/common/watch.h"
+#include "tui/common/settings.h"
+#include "tui/dashboard/terminal.h"
 
 #define DEMO_REPORT_SECONDS 3
 

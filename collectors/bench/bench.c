@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "collectors/bench/bench.h"
-#include "core/cases.h"
-#include "core/table.h"
+#include "core/analysis/bench_cases.h"
+#include "core/analysis/op_table.h"
 
 #define TOP_OPS 5
 #define TOP_SHAPES 3

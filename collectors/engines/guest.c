@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "collectors/engines/choice.h"
+#include "collectors/engine_names.h"
 #include "collectors/engines/guest.h"
 
 #define KEPT_MAX (16 << 20) /* Bytes of text. */

@@ -1,7 +1,7 @@
 /* Turns a file's bytes into UTF-8 text, whether or not they are gzipped, or are UTF-16. */
 #include <stdlib.h>
 
-#include "collectors/files/file.h"
+#include "collectors/files/reader.h"
 
 #define STEP (256 << 10)
 

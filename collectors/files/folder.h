@@ -2,7 +2,7 @@
 #ifndef FOLDER_H
 #define FOLDER_H
 
-#include "core/base.h"
+#include "core/base/base.h"
 
 struct names {
 	VEC(char *) all;

@@ -2,8 +2,8 @@
 #ifndef JSON_FILE_H
 #define JSON_FILE_H
 
-#include "collectors/files/file.h"
-#include "core/literal.h"
+#include "collectors/files/reader.h"
+#include "core/formats/python_literal.h"
 
 /* The value that starts a line, after any title.  NULL, with the file's error set, if it is bad. */
 cJSON *json_file_parse(struct file *f, const char **text);

@@ -4,7 +4,7 @@
 
 #include "collectors/live/census.h"
 #include "collectors/live/proc.h"
-#include "collectors/live/reader.h"
+#include "collectors/live/reader/reader.h"
 
 #define ENTRY(field) offsetof(struct entry, field)
 

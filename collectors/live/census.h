@@ -2,7 +2,7 @@
 #ifndef CENSUS_H
 #define CENSUS_H
 
-#include "core/column.h"
+#include "core/grid/grid.h"
 
 struct census {
 	struct profile profile;

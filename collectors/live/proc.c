@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "collectors/live/proc.h"
-#include "collectors/live/spool.h"
-#include "core/hash.h"
-#include "core/segment.h"
-#include "core/text.h"
+#include "collectors/live/launch/spool.h"
+#include "core/base/hash.h"
+#include "core/segment/layout.h"
+#include "core/base/text.h"
 
 /* The next entry whose name is a number, or -1. */
 static int

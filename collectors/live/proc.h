@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "core/base.h"
+#include "core/base/base.h"
 
 struct process {
 	pid_t pid, parent;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "collectors/remote/stream.h"
-#include "core/window.h"
+#include "core/profile/window.h"
 
 #define COST_UNIT 1e6
 

@@ -9,7 +9,7 @@
 #define STREAM_H
 
 #include "collectors/collector.h"
-#include "core/delta.h"
+#include "collectors/remote/wire.h"
 
 #define STREAM_FLAG "--stream"
 #define STREAM_WORDS "optop stream "

@@ -1,7 +1,7 @@
 /* Run labels: which runs are recorded, and the record of those that have finished. */
 #include <string.h>
 
-#include "core/hash.h"
+#include "core/base/hash.h"
 #include "core/probe/probe.h"
 
 /* Automatic sampling aims at 0.5%: the cost is only estimated, and skipped runs have one too. */

@@ -6,7 +6,7 @@
  */
 #include <string.h>
 
-#include "core/hash.h"
+#include "core/base/hash.h"
 #include "core/probe/probe.h"
 
 #define INNER_RUNS_MAX 1024

@@ -12,9 +12,9 @@
 #include <stdbool.h>
 
 #define OPTOP_NO_INLINE
-#include "core/adapter.h"
-#include "core/bounds.h"
-#include "core/segment.h"
+#include "core/probe/adapter.h"
+#include "core/segment/limits.h"
+#include "core/segment/layout.h"
 
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)

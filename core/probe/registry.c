@@ -6,8 +6,8 @@
  */
 #include <string.h>
 
-#include "core/filter.h"
-#include "core/hash.h"
+#include "core/base/filter.h"
+#include "core/base/hash.h"
 #include "core/probe/probe.h"
 
 #define DEVICES_MAX 200

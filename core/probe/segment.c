@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "core/hash.h"
+#include "core/base/hash.h"
 #include "core/probe/probe.h"
 
 #define LEAST_SIZE (2u << 20)

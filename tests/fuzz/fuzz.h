@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-#include "collectors/files/file.h"
-#include "tui/report.h"
+#include "collectors/files/reader.h"
+#include "tui/report/report.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

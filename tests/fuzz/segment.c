@@ -2,7 +2,7 @@
  * The segment reader.  The input is a list of edits to a valid segment, some of which are made
  * between two samples, as a hostile engine might make them.
  */
-#include "collectors/live/reader.h"
+#include "collectors/live/reader/reader.h"
 #include "tests/fuzz/fuzz.h"
 
 #define SIZE (1 << 20)

@@ -1,7 +1,7 @@
 /* The messages of another host, unpacked.  The input is three, the last on a new connection. */
 #include "collectors/remote/stream.h"
-#include "core/merge.h"
-#include "core/window.h"
+#include "core/profile/merge.h"
+#include "core/profile/window.h"
 #include "tests/fuzz/fuzz.h"
 
 int

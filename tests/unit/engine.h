@@ -2,7 +2,7 @@
 #ifndef ENGINE_H
 #define ENGINE_H
 
-#include "collectors/live/reader.h"
+#include "collectors/live/reader/reader.h"
 
 struct engine {
 	pid_t pid;

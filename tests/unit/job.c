@@ -1,7 +1,7 @@
 /* A simulated job.  Its figures are invented, and the same every time. */
 #include <stdlib.h>
 
-#include "core/window.h"
+#include "core/profile/window.h"
 #include "tests/unit/unit.h"
 
 #define LAYERS 3

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/hash.h"
+#include "core/base/hash.h"
 #include "tests/unit/unit.h"
 
 uint64_t

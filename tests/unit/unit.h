@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "core/profile.h"
+#include "core/profile/profile.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 #define MS UINT64_C(1000000)

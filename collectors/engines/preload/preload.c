@@ -15,10 +15,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collectors/engines/choice.h"
+#include "collectors/engine_names.h"
 #include "collectors/engines/loader.h"
 #include "collectors/engines/preload/preload.h"
-#include "core/segment.h"
+#include "core/segment/layout.h"
 
 #define CALLERS_MAX 16
 

@@ -1,0 +1,70 @@
+/* Finds the events in a Chrome trace, however damaged, without building a tree of it. */
+#ifndef TRACE_SCAN_H
+#define TRACE_SCAN_H
+
+#include "core/base/base.h"
+
+#define EVENT_MAX (16 << 20) /* Bytes in one event or line. */
+
+/* A piece of the text: a string's insides as they were written, or any other value whole. */
+struct slice {
+	const char *at; /* NULL if the member is absent. */
+	size_t size;
+};
+
+enum member {
+	EVENT_PH,
+	EVENT_NAME,
+	EVENT_CAT,
+	EVENT_PID,
+	EVENT_TID,
+	EVENT_TS,
+	EVENT_DUR,
+	/* In "args": PyTorch's, ONNX Runtime's, metadata's and TensorFlow's, and then our own. */
+	ARG_DIMS,
+	ARG_OP_NAME,
+	ARG_SHAPES,
+	ARG_PROVIDER,
+	ARG_NAME,
+	ARG_NODE,
+	ARG_INPUTS,
+	ARG_CATEGORY,
+	ARG_DEVICE,
+	ARG_PHASE,
+	ARG_LABEL,
+	ARG_RUN,
+	ARG_SELF,
+	ARG_RANK, /* In "distributedInfo", before the events. */
+	MEMBERS
+};
+
+struct event {
+	struct slice members[MEMBERS];
+};
+
+struct scanner {
+	const char *at, *end; /* There is a NUL at the end. */
+	bool last;	      /* No more text will come. */
+	bool after_colon;     /* The last character before `at` that is not a space. */
+	uint64_t damaged;     /* Events that could not be read. */
+};
+
+enum scanned { SCAN_EVENT, SCAN_MORE, SCAN_BAD, SCAN_DEEP, SCAN_HUGE };
+
+/* Gives the next object in an array.  With SCAN_MORE, all before `at` is done with. */
+enum scanned scan_event(struct scanner *s, struct event *event);
+
+/* Undoes a string's escapes, unless it has a backslash that is none: then it had no escaping. */
+const char *slice_text(struct slice slice, char *out, size_t size);
+
+/* "(2,3), (3)" from any nesting of lists of sizes, such as [{"float": [2, 3]}, {"float": [3]}]. */
+const char *slice_shapes(struct slice slice, char *out, size_t size);
+
+#define SLICE_IS(slice, text) \
+	((slice).size == sizeof(text) - 1 && memcmp((slice).at, text, sizeof(text) - 1) == 0)
+
+/* Whether these members are those of a node of ONNX Runtime's, and if so its name. */
+bool event_is_ort_node(const struct slice *m);
+const char *event_ort_node_name(const struct slice *m, char *out, size_t size);
+
+#endif

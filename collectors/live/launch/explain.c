@@ -1,0 +1,159 @@
+/* Why nothing is being recorded, and what to do about it. */
+#include <elf.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "collectors/engine_names.h"
+#include "collectors/live/launch/launch.h"
+#include "collectors/live/proc.h"
+
+static FILE *
+open_program(const char *name)
+{
+	const char *folders = strchr(name, '/') == NULL ? getenv("PATH") : NULL;
+	FILE *file = folders == NULL ? fopen(name, "re") : NULL;
+
+	while (file == NULL && folders != NULL && *folders != '\0') {
+		int size = (int)strcspn(folders, ":");
+		char *path = xformat("%.*s/%s", size, folders, name);
+
+		if (access(path, X_OK) == 0)
+			file = fopen(path, "re");
+		folders += size + (folders[size] == ':');
+		free(path);
+	}
+	return file;
+}
+
+/* An ELF program that names no loader. */
+static bool
+is_static(const char *name)
+{
+	FILE *file = open_program(name);
+	Elf64_Ehdr header;
+	Elf64_Phdr part;
+	bool answer;
+
+	if (file == NULL)
+		return false;
+	answer = fread(&header, sizeof(header), 1, file) == 1 &&
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+	    fseek(file, (long)header.e_phoff, SEEK_SET) == 0;
+	for (int i = 0; answer && i < header.e_phnum; i++)
+		answer = fread(&part, sizeof(part), 1, file) == 1 && part.p_type != PT_INTERP;
+	fclose(file);
+	return answer;
+}
+
+/* Whether a program's file holds this text. */
+static bool
+has_text(const char *name, const char *text)
+{
+	FILE *file = open_program(name);
+	char *string = NULL;
+	size_t size = 0;
+	bool found = false;
+
+	while (file != NULL && !found && getdelim(&string, &size, '\0', file) > 0)
+		found = strstr(string, text) != NULL;
+	if (file != NULL)
+		fclose(file);
+	free(string);
+	return found;
+}
+
+/* The letter among Python's own options that keeps sitecustomize from being found, or 0. */
+static char
+isolating_flag(char *const *command)
+{
+	while (*command != NULL && !text_starts(basename(*command), "python"))
+		command++;
+	while (*command != NULL && *++command != NULL && (*command)[0] == '-') {
+		const char *flag = *command + 1 + strcspn(*command + 1, "IEScmWX-");
+
+		if (*flag != '\0' && strchr("IES", *flag) != NULL)
+			return *flag;
+		if (*flag == 'c' || *flag == 'm')
+			break;
+		if ((*flag == 'W' || *flag == 'X') && flag[1] == '\0')
+			command++;
+	}
+	return 0;
+}
+
+void
+explain_silence(const struct target *target, int exit_status, struct profile *p)
+{
+	static const char *const elsewhere[] = { "docker", "podman", "nerdctl", "kubectl",
+		"singularity", "apptainer" };
+	char *const *command = target->command;
+	const char *program = basename(command[0]);
+	const char *engines = target->engines != NULL ? target->engines : getenv(ENGINES_VARIABLE);
+
+	for (size_t i = 0; i < COUNT(elsewhere); i++)
+		if (text_is(program, elsewhere[i])) {
+			profile_note(p,
+			    "nothing recorded: %s runs the job in a container, where the adapters are not; use `optop exec` inside it, and watch from here",
+			    program);
+			return;
+		}
+	if (text_is(program, "sudo"))
+		profile_note(p,
+		    "nothing recorded: sudo drops the adapters' variables; use `sudo optop -- CMD`");
+	else if (isolating_flag(command) != 0)
+		profile_note(p,
+		    "nothing recorded: python -%c keeps optop's sitecustomize out; drop the flag, or call optop.start()",
+		    isolating_flag(command));
+	else if (is_static(command[0]))
+		profile_note(p,
+		    "nothing recorded: %s is a static build, which adapters cannot enter; use a shared build, or optop.h",
+		    program);
+	else if (exit_status != 0)
+		profile_note(p,
+		    "nothing recorded: the command failed, with status %d, before it used an engine that optop knows",
+		    exit_status);
+	else if (engines != NULL && *engines != '\0')
+		profile_note(
+		    p, "nothing recorded: the command used none of the engines \"%s\"", engines);
+	else if (!hooks_can_preload())
+		profile_note(p,
+		    "nothing recorded: optop is installed under a path with a space or a colon, which LD_PRELOAD cannot hold");
+	else if (has_text(command[0], "ggml_backend_sched_new") && !has_text(command[0], "libggml"))
+		profile_note(p,
+		    "nothing recorded: %s has ggml linked in statically; build it with -DBUILD_SHARED_LIBS=ON",
+		    program);
+	else
+		profile_note(p,
+		    "nothing recorded: the command used no engine that optop knows, or has its engine linked in statically, or cleared its environment; see optop-engines(7)");
+}
+
+int
+explain_process(pid_t pid, struct error *err)
+{
+	struct found found = { 0 };
+	int error = proc_find_segments(pid, &found) == -1 ? errno : 0;
+	/* Asked before its environment, which reads as empty part of the way through an exec. */
+	bool has_probes = proc_maps(pid, "liboptop", ".so");
+
+	free(found.segments.at);
+	if (kill(pid, 0) == -1 && errno == ESRCH)
+		return error_set(
+		    err, "no process %d; `optop list` shows those that can be watched", (int)pid);
+	if (error != 0)
+		return error_set(err,
+		    "process %d belongs to another user, or forbids reading (%s): run optop as its owner, or with sudo",
+		    (int)pid, strerror(error));
+	if (proc_has_variable(pid, "OPTOP")) {
+		error_set(err, "process %d has OPTOP set, but has recorded nothing yet", (int)pid);
+		return 0;
+	}
+	if (has_probes)
+		return error_set(err,
+		    "process %d has probes, but they are off: restart it with OPTOP=1", (int)pid);
+	return error_set(err,
+	    "process %d is not instrumented: restart it as `optop -- CMD` or `optop exec -- CMD`",
+	    (int)pid);
+}

@@ -1,0 +1,97 @@
+/* The log files of commands that run under the dashboard, and the snapshots kept beside them. */
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "collectors/paths.h"
+#include "collectors/live/launch/launch.h"
+
+#define KEEP_FILES 40
+#define KEEP_SECONDS (14 * 24 * 3600)
+
+static void
+make_folders(char *path)
+{
+	for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+		mkdir(path, 0700);
+		*slash = '/';
+	}
+}
+
+static int
+is_ours(const struct dirent *entry)
+{
+	const char *dot = strrchr(entry->d_name, '.');
+
+	return strspn(entry->d_name, "0123456789-") >= strlen("20260101-120000-") &&
+	    (text_is(dot, ".log") || text_is(dot, ".json"));
+}
+
+/* Names start with the time.  The spool of a job that still runs holds a lock on its log, which
+ * then stays. */
+static void
+prune(const char *folder)
+{
+	struct dirent **entries;
+	int n = scandir(folder, &entries, is_ours, alphasort);
+
+	for (int i = 0; i < n; i++) {
+		char *path = xformat("%s%s", folder, entries[i]->d_name);
+		int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		struct stat status;
+
+		if (fd != -1 && fstat(fd, &status) == 0 &&
+		    (i < n - KEEP_FILES || status.st_mtime < time(NULL) - KEEP_SECONDS) &&
+		    flock(fd, LOCK_EX | LOCK_NB) == 0)
+			unlink(path);
+		if (fd != -1)
+			close(fd);
+		free(path);
+		free(entries[i]);
+	}
+	if (n >= 0)
+		free(entries);
+}
+
+static int
+create_in(const char *folder, const char *program, char **path)
+{
+	time_t now = time(NULL);
+	char stamp[32];
+	int fd;
+
+	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime(&now));
+	*path = xformat("%s%s-%.40s-XXXXXX.log", folder, stamp, basename(program));
+	if ((fd = mkostemps(*path, (int)strlen(".log"), O_CLOEXEC)) != -1) {
+		flock(fd, LOCK_SH);
+	} else {
+		free(*path);
+		*path = NULL;
+	}
+	return fd;
+}
+
+int
+log_create(const char *program, char **path, struct error *err)
+{
+	char *folder = home_user("XDG_STATE_HOME", ".local/state", "");
+	int fd = -1;
+
+	if (folder != NULL) {
+		make_folders(folder);
+		prune(folder);
+		fd = create_in(folder, program, path);
+	}
+	if (fd == -1 && (fd = create_in("/tmp/optop-", program, path)) == -1)
+		error_set(err, "cannot create a log file in %s or /tmp: %s",
+		    folder != NULL ? folder : "~", strerror(errno));
+	free(folder);
+	return fd;
+}

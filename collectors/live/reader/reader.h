@@ -1,0 +1,119 @@
+/*
+ * Reads one segment into one source.  Nothing in a segment is trusted: it may change at any time.
+ */
+#ifndef READER_H
+#define READER_H
+
+#include <sys/types.h>
+
+#include "core/profile/profile.h"
+#include "core/segment/layout.h"
+
+/* Our copies of what the segment's objects said when we first met them. */
+struct seen_op {
+	struct key key;
+	enum seg_fold fold;
+};
+
+struct seen_thread {
+	const struct seg_thread *shared;
+	const char *name;
+	uint32_t capacity;
+	uint64_t followed; /* Spans handed on so far. */
+};
+
+/* A run that an idle thread has yet to count.  See struct seg_rest. */
+struct rested_run {
+	uint64_t id;
+	bool whole;
+	struct breakdown breakdown; /* Not valid if its ops were not recorded. */
+};
+
+/* Its index is that of its series. */
+struct seen_label {
+	const struct seg_label *shared;
+	uint32_t number;
+	struct run_counts counts; /* The engine's.  The series has the rested runs too. */
+	VEC(struct rested_run) rested;
+	bool had_rested; /* At the last sample. */
+	VEC(size_t) lanes;
+	VEC(uint64_t) open; /* These runs, and those from `begun` on, were not counted yet. */
+	uint64_t begun;
+	const struct seg_iterations *iterations; /* Or NULL. */
+	uint64_t followed;			 /* Its entries that have been read. */
+};
+
+struct seen_lane {
+	const struct seg_lane *shared;
+	size_t thread, label; /* The label is SIZE_MAX outside runs. */
+	VEC(size_t) slots;
+};
+
+/* Its index is that of its variant. */
+struct seen_slot {
+	const struct seg_slot *shared;
+	size_t label;
+	enum seg_fold fold;
+};
+
+struct reader {
+	struct profile *profile;
+	struct source *source;
+	const struct seg_header *header;
+	uint32_t size, walked;
+	int fd;
+	ino_t inode;
+	bool damaged;
+	uint64_t alive_ns; /* When the engine was last known to live. */
+
+	struct map objects; /* From an offset to a type and an index. */
+	VEC(struct seen_op) ops;
+	VEC(struct seen_thread) threads;
+	VEC(struct seen_label) labels;
+	VEC(struct seen_lane) lanes;
+	VEC(struct seen_slot) slots;
+	VEC(const struct seg_rest *) rests;
+};
+
+/* attach.c */
+
+/*
+ * Takes over a descriptor and adds a source to the profile.  `pid` is a guess, for when the
+ * engine holds no lock.  On failure errno is EAGAIN if the segment may just not be ready yet.
+ */
+int reader_open(struct reader *r, int fd, pid_t pid, struct profile *p, struct error *err);
+
+/* The same for any memory, such as a fuzzer's. */
+int reader_open_memory(struct reader *r, const void *memory, size_t size, pid_t pid,
+    struct profile *p, struct error *err);
+
+/* Tells the engine that a viewer is watching, until the reader closes or we die. */
+void reader_watch(const struct reader *r);
+bool segment_alive(int fd, pid_t pid, ino_t inode);
+bool reader_alive(const struct reader *r);
+void reader_close(struct reader *r);
+
+/* walk.c */
+void reader_walk(struct reader *r);
+size_t reader_find(const struct reader *r, uint32_t offset, enum seg_type type); /* Or SIZE_MAX. */
+
+/* sample.c */
+void reader_sample(struct reader *r);
+
+/* Adds up the cells of a run whose sheets cannot be reused meanwhile. */
+void reader_open_run(
+    const struct reader *r, const struct seen_label *label, uint64_t run, struct breakdown *b);
+
+/* rests.c */
+
+/* Whether this run of the engine's history was counted as it rested.  If so, it rests no longer. */
+bool rests_settle(struct seen_label *label, uint64_t run);
+
+/* Gives each series the engine's counts, and the runs that idle threads have ended. */
+void rests_count(struct reader *r);
+
+/* rings.c */
+void reader_spans(struct reader *r, bool follow);
+void reader_iterations(struct reader *r, size_t index); /* Of that label. */
+
+#endif

@@ -1,0 +1,225 @@
+/* Follows a segment's log of objects.  Each field is read once and checked before it is used. */
+#include <stdio.h>
+
+#include "collectors/live/reader/reader.h"
+
+#define ONCE(field) (*(const volatile __typeof__(field) *)&(field))
+
+struct object {
+	const void *at;
+	uint32_t size;
+};
+
+size_t
+reader_find(const struct reader *r, uint32_t offset, enum seg_type type)
+{
+	uintptr_t known = map_get(&r->objects, offset);
+
+	return known % 16 == type ? known / 16 : SIZE_MAX;
+}
+
+/* The string at *cursor, which moves past it.  It stops at the object's end. */
+static const char *
+take_text(struct reader *r, const char **cursor, struct object o)
+{
+	char text[SEG_TEXT_MAX];
+	size_t room = (size_t)((const char *)o.at + o.size - *cursor);
+	size_t size = strnlen(*cursor, room < sizeof(text) ? room : sizeof(text));
+
+	memcpy(text, *cursor, size);
+	*cursor += size + (size < room);
+	return text_intern(&r->profile->texts, text, size);
+}
+
+static size_t
+meet_note(struct reader *r, struct object o)
+{
+	const char *cursor = ((const struct seg_note *)o.at)->text;
+	const char *text = take_text(r, &cursor, o);
+
+	if (text == NULL)
+		return 0;
+	if (cursor < (const char *)o.at + o.size && *cursor == 1)
+		profile_program_note(r->profile, text);
+	else
+		profile_note(r->profile, "%s", text);
+	return 0;
+}
+
+static size_t
+meet_engine(struct reader *r, struct object o)
+{
+	const char *cursor = ((const struct seg_note *)o.at)->text;
+	const char *text = take_text(r, &cursor, o), *others = r->source->engine;
+	char engines[256];
+
+	snprintf(engines, sizeof(engines), "%s%s%s", others != NULL ? others : "",
+	    others != NULL ? ", " : "", text != NULL ? text : "");
+	r->source->engine = text_of(&r->profile->texts, engines);
+	return 0;
+}
+
+static size_t
+meet_op(struct reader *r, struct object o)
+{
+	const struct seg_op *shared = o.at;
+	const char *cursor = shared->texts;
+	struct seen_op op = { .key.phase = ONCE(shared->phase), .fold = ONCE(shared->fold) };
+
+	op.key.name = take_text(r, &cursor, o);
+	op.key.device = take_text(r, &cursor, o);
+	op.key.node = take_text(r, &cursor, o);
+	op.key.category = take_text(r, &cursor, o);
+	op.key.inputs = take_text(r, &cursor, o);
+	if (op.key.phase >= PHASES || op.key.device == NULL)
+		return SIZE_MAX;
+	*PUSH(r->ops) = op;
+	return r->ops.n - 1;
+}
+
+static size_t
+meet_label(struct reader *r, struct object o)
+{
+	const struct seg_label *shared = o.at;
+	const char *cursor = shared->name, *name = take_text(r, &cursor, o);
+
+	if (name == NULL || r->labels.n == SEG_LABELS)
+		return SIZE_MAX;
+	*PUSH(r->labels) = (struct seen_label){ shared, ONCE(shared->number) };
+	PUSH(r->source->series)->label = name;
+	return r->labels.n - 1;
+}
+
+static size_t
+meet_thread(struct reader *r, struct object o)
+{
+	const struct seg_thread *shared = o.at;
+	uint32_t capacity = ONCE(shared->capacity);
+	char name[64];
+
+	if (capacity == 0 || capacity > (o.size - sizeof(*shared)) / sizeof(shared->ring[0]) ||
+	    r->threads.n == SEG_THREADS)
+		return SIZE_MAX;
+	snprintf(
+	    name, sizeof(name), "%.*s#%zu", (int)sizeof(shared->name), shared->name, r->threads.n);
+	*PUSH(r->threads) =
+	    (struct seen_thread){ shared, text_of(&r->profile->texts, name), capacity, 0 };
+	return r->threads.n - 1;
+}
+
+static size_t
+meet_lane(struct reader *r, struct object o)
+{
+	const struct seg_lane *shared = o.at;
+	uint32_t label = ONCE(shared->label);
+	struct seen_lane lane = { shared, reader_find(r, ONCE(shared->thread), SEG_THREAD),
+		reader_find(r, label, SEG_LABEL), .slots = { 0 } };
+
+	if (lane.thread == SIZE_MAX || (label != 0 && lane.label == SIZE_MAX))
+		return SIZE_MAX;
+	if (label != 0) {
+		if (r->labels.at[lane.label].lanes.n == SEG_THREADS)
+			return SIZE_MAX;
+		*PUSH(r->labels.at[lane.label].lanes) = r->lanes.n;
+	}
+	*PUSH(r->lanes) = lane;
+	return r->lanes.n - 1;
+}
+
+static size_t
+meet_slot(struct reader *r, struct object o)
+{
+	const struct seg_slot *shared = o.at;
+	size_t op = reader_find(r, ONCE(shared->op), SEG_OP);
+	size_t index = reader_find(r, ONCE(shared->lane), SEG_LANE);
+	struct seen_lane *lane;
+	struct key *key;
+
+	if (op == SIZE_MAX || index == SIZE_MAX)
+		return SIZE_MAX;
+	lane = &r->lanes.at[index];
+	key = &PUSH(r->source->variants)->key;
+	*key = r->ops.at[op].key;
+	key->thread = r->threads.at[lane->thread].name;
+	if (lane->label != SIZE_MAX)
+		key->label = r->source->series.at[lane->label].label;
+	*PUSH(lane->slots) = r->slots.n;
+	*PUSH(r->slots) = (struct seen_slot){ shared, lane->label, r->ops.at[op].fold };
+	return r->slots.n - 1;
+}
+
+static size_t
+meet_carry(struct reader *r, struct object o)
+{
+	(void)r, (void)o;
+	return 0;
+}
+
+static size_t
+meet_iterations(struct reader *r, struct object o)
+{
+	const struct seg_iterations *shared = o.at;
+	size_t label = reader_find(r, ONCE(shared->label), SEG_LABEL);
+
+	if (label != SIZE_MAX)
+		r->labels.at[label].iterations = shared;
+	return label;
+}
+
+static size_t
+meet_rest(struct reader *r, struct object o)
+{
+	if (r->rests.n == SEG_THREADS)
+		return SIZE_MAX;
+	*PUSH(r->rests) = o.at;
+	return r->rests.n - 1;
+}
+
+static const struct {
+	size_t least_size;
+	size_t (*meet)(struct reader *, struct object); /* Its index, or SIZE_MAX if it is bad. */
+} types[] = {
+	[SEG_NOTE] = { sizeof(struct seg_note), meet_note },
+	[SEG_ENGINE] = { sizeof(struct seg_note), meet_engine },
+	[SEG_OP] = { sizeof(struct seg_op), meet_op },
+	[SEG_LABEL] = { sizeof(struct seg_label), meet_label },
+	[SEG_THREAD] = { sizeof(struct seg_thread), meet_thread },
+	[SEG_LANE] = { sizeof(struct seg_lane), meet_lane },
+	[SEG_SLOT] = { sizeof(struct seg_slot), meet_slot },
+	[SEG_CARRY] = { sizeof(struct seg_carry), meet_carry },
+	[SEG_ITERATIONS] = { sizeof(struct seg_iterations), meet_iterations },
+	[SEG_REST] = { sizeof(struct seg_rest), meet_rest },
+};
+
+static bool
+meet(struct reader *r, uint32_t used)
+{
+	const struct seg_object *head = (const void *)((const char *)r->header + r->walked);
+	struct object o = { head, ONCE(head->size) };
+	uint32_t type = ONCE(head->type);
+	size_t index;
+
+	if (type == 0 || o.size == 0 || o.size % SEG_ALIGN != 0 || o.size > used - r->walked)
+		return false;
+	if (type < COUNT(types)) {
+		if (o.size < types[type].least_size || (index = types[type].meet(r, o)) == SIZE_MAX)
+			return false;
+		*map_at(&r->objects, r->walked) = index * 16 + type;
+	}
+	r->walked += o.size;
+	return true;
+}
+
+void
+reader_walk(struct reader *r)
+{
+	/* Pairs with the release in segment_publish(). */
+	uint32_t used = atomic_load_explicit(&r->header->used, memory_order_acquire);
+
+	r->damaged |= used > r->size || used < r->walked || used % SEG_ALIGN != 0;
+	while (!r->damaged && r->walked < used)
+		r->damaged = !meet(r, used);
+	if (r->damaged)
+		profile_note(r->profile,
+		    "%s: its segment is damaged; ops that it adds are not shown", r->source->name);
+}

@@ -1,0 +1,35 @@
+/* Single spans, as the Calls view and `--table calls` list them. */
+#ifndef CALLS_H
+#define CALLS_H
+
+#include "core/grid/grid.h"
+
+struct call {
+	const struct source *source;
+	struct key key;
+	uint64_t start_ns, duration_ns;
+	uint64_t offset_ns; /* From the start of the run, or of the list. */
+	uint64_t run;	    /* Its index, or UNKNOWN. */
+	uint64_t depth, self_ns;
+};
+
+struct calls {
+	VEC(struct call) list; /* By thread, then in the order that they began. */
+	struct past_run run;   /* The run that they make up; its source is NULL if they do not. */
+	uint64_t start_ns, duration_ns;
+};
+
+/*
+ * With `one_run`, the spans of the latest run that is still whole; otherwise, or if there is
+ * none, all that the profile holds.  It takes at most the last `most` of each source.  Free
+ * list.at.
+ */
+void calls_build(
+    struct calls *calls, const struct profile *p, const struct query *q, bool one_run, size_t most);
+
+/* UNKNOWN outside runs. */
+uint64_t span_run_index(const struct source *s, const struct span *span);
+
+struct grid grid_of_calls(const struct calls *calls);
+
+#endif

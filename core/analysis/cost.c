@@ -1,0 +1,51 @@
+#include <math.h>
+
+#include "core/analysis/cost.h"
+
+#define LEAST_BARE 0.25 /* Of the time.  An estimate that leaves less is too high. */
+
+/* Sums over the sources that are being recorded. */
+struct load {
+	double sources, span_cost_ns;
+	double busy_ns;
+	double measured_runs, measured_cost; /* Of the sources that measure it. */
+};
+
+static void
+add_source(struct load *load, const struct source *s, int mark)
+{
+	load->sources++;
+	load->span_cost_ns += (double)s->span_cost_ns;
+	EACH(series, s->series) {
+		const struct run_counts *now = &series->counts,
+					*then = source_runs_at(s, series, mark);
+
+		load->busy_ns += (double)less(now->stats.total_ns, then->stats.total_ns);
+		if (s->run_cost > 0) {
+			load->measured_runs += (double)less(now->stats.calls, then->stats.calls);
+			load->measured_cost +=
+			    s->run_cost * (double)less(now->recorded, then->recorded);
+		}
+	}
+}
+
+/* It goes by the time in runs, since a server may be idle for the rest. */
+double
+cost_percent(const struct profile *p, const struct table *t)
+{
+	struct load load = { 0 };
+	double cost_ns;
+
+	EACH(s, p->sources)
+		if (p->now_ns != 0 && (*s)->span_cost_ns != UNKNOWN &&
+		    query_has_source(&t->query, *s))
+			add_source(&load, *s, window_range(p, t->query.window).from);
+	if (load.sources == 0 || t->run != NULL || t->elapsed_ns == UNKNOWN)
+		return NAN;
+	if (load.measured_runs > 0)
+		return 100 * load.measured_cost / load.measured_runs;
+	if (load.busy_ns == 0 || t->outside_share > 50)
+		load.busy_ns = load.sources * (double)t->elapsed_ns;
+	cost_ns = (double)t->spans * load.span_cost_ns / load.sources;
+	return 100 * fmin(cost_ns / fmax(load.busy_ns - cost_ns, 0), 1 / LEAST_BARE - 1);
+}

@@ -1,0 +1,10 @@
+/* What recording costs the program. */
+#ifndef COST_H
+#define COST_H
+
+#include "core/analysis/op_table.h"
+
+/* How much longer a live table's runs take than they would bare, in percent; or NAN. */
+double cost_percent(const struct profile *p, const struct table *t);
+
+#endif

@@ -1,0 +1,60 @@
+/* Which part of a profile to look at, and how to group it. */
+#ifndef QUERY_H
+#define QUERY_H
+
+#include "core/profile/window.h"
+
+enum group {
+	GROUP_OP,
+	GROUP_NODE,
+	GROUP_INPUTS,
+	GROUP_CATEGORY,
+	GROUP_PHASE,
+	GROUP_THREAD,
+	GROUP_PROCESS,
+	GROUPS
+};
+
+extern const char *const group_names[GROUPS + 1];
+
+#define NO_NAME "(none)"
+#define NO_RUN_LABEL "(no run)"
+#define SCOPES_MAX 16
+
+/* A row that has been opened: only its variants count. */
+struct scope {
+	enum group group;
+	const char *name;
+	uint64_t process; /* See source_id(). */
+	bool branch;	  /* A node and all those under it. */
+};
+
+struct query {
+	enum window window;
+	enum group group;
+	const char *label, *device, *filter; /* NULL for all. */
+	uint64_t process;		     /* One source, by source_id(), or 0. */
+	struct scope scopes[SCOPES_MAX];
+	size_t nscopes;
+	bool pseudo; /* With the rows [gaps] and [data]. */
+	bool tree;   /* Nodes fold into the level below the last scope. */
+	bool brief;  /* Without histograms. */
+};
+
+/* Tells sources apart for as long as they are in a profile. */
+uint64_t source_id(const struct source *s);
+
+bool query_has_source(const struct query *q, const struct source *s);
+bool query_has_label(const struct query *q, const char *label);
+
+/* Whether a variant passes the filter and is in every scope. */
+bool query_selects(const struct query *q, const struct source *s, const struct key *key);
+
+/* What a variant is called in a grouping.  Equal texts are one pointer. */
+const char *group_text(enum group group, const struct source *s, const struct key *key);
+
+/* The row that a variant goes in.  Its name is interned in the profile. */
+struct scope query_row_of(
+    const struct query *q, struct profile *p, const struct source *s, const struct key *key);
+
+#endif

@@ -1,0 +1,42 @@
+/* Whether one profile is slower than another, by more than a threshold and more than noise. */
+#ifndef REGRESSION_H
+#define REGRESSION_H
+
+#include "core/analysis/bench_cases.h"
+#include "core/analysis/row_changes.h"
+
+enum ruling {
+	RULING_SAME,
+	RULING_NOISE,
+	RULING_FASTER,
+	RULING_SLOWER,
+	RULING_TOO_FEW,
+	RULING_NEW,
+	RULING_GONE
+};
+
+extern const char *const ruling_names[];
+
+struct verdict {
+	enum ruling ruling;
+	double old_ns, new_ns; /* The median run, or else the ops' time. */
+	double change, noise;  /* In percent of old_ns. */
+	uint64_t old_runs, new_runs;
+};
+
+/* From run times, which it sorts.  The threshold is in percent. */
+struct verdict verdict_of_times(
+    double *old, size_t nold, double *new, size_t nnew, double threshold);
+
+/* From the runs that each profile has under a label. */
+struct verdict verdict_of_runs(const struct profile *old, const char *old_label,
+    const struct profile *new, const char *new_label, double threshold);
+
+/* From ops' mean times, each weighed by its calls in the new table. */
+struct verdict verdict_of_ops(const struct table *old, const struct table *new, double threshold);
+
+/* From the passes that both have.  Either may be NULL. */
+struct verdict verdict_of_cases(
+    const struct one_case *old, const struct one_case *new, double threshold);
+
+#endif

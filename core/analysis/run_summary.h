@@ -1,0 +1,61 @@
+/* A label's runs over a window, across sources. */
+#ifndef RUN_SUMMARY_H
+#define RUN_SUMMARY_H
+
+#include "core/analysis/query.h"
+
+struct kept_run {
+	const struct source *source;
+	const struct breakdown *breakdown; /* NULL if there is none. */
+};
+
+struct runs {
+	const char *label; /* NULL if the query covers several, or none. */
+	struct run_counts counts;
+	struct kept_run kept[KEPT_RUNS]; /* Of all time, whatever the window. */
+	double rate;			 /* Runs a second.  These four may be NAN. */
+	double gmean_ns;
+	double median_ns,
+	    spread_ns; /* Of the latest runs.  The spread is a std that outliers do not move. */
+
+	/* The sources that have only their run 0.  It counts in the gmean if no other run does. */
+	uint64_t singles;
+	double singles_log2_sum;
+};
+
+struct past_run {
+	const struct source *source;
+	const char *label;
+	struct run run;
+};
+
+struct history {
+	VEC(struct past_run) runs;
+};
+
+struct labels {
+	VEC(struct runs) runs; /* By time taken, most first. */
+};
+
+void runs_build(struct runs *runs, const struct profile *p, const struct query *q);
+void runs_free(struct runs *runs);
+
+/* The mean of the runs whose ops were recorded, which is what rows are a part of; or NAN. */
+double runs_recorded_mean(const struct runs *runs);
+
+/* A `struct runs` for each label, whatever label the query names. */
+void labels_build(struct labels *labels, const struct profile *p, const struct query *q);
+void labels_free(struct labels *labels);
+
+/* The label that takes the most time: NO_RUN_LABEL if ops outside runs do, NULL without runs. */
+const char *labels_busiest(const struct profile *p, const struct query *q, const char *incumbent);
+
+/* The window's latest runs, up to `most` from each series, oldest first.  Free runs.at. */
+void history_build(
+    struct history *history, const struct profile *p, const struct query *q, size_t most);
+
+/* The value that a share of sorted values lie below. */
+double quantile(const double *sorted, size_t n, double share);
+int double_order(const void *a, const void *b);
+
+#endif

@@ -1,0 +1,124 @@
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "core/base/json_writer.h"
+
+static void
+quote(FILE *file, const char *text)
+{
+	putc_unlocked('"', file);
+	for (const unsigned char *p = (const unsigned char *)text; *p != '\0'; p++)
+		if (*p == '"' || *p == '\\')
+			fprintf(file, "\\%c", *p);
+		else if (*p < ' ' || *p == 0x7f)
+			fprintf(file, "\\u%04x", *p);
+		else if (*p == 0xc2 && p[1] >= 0x80 && p[1] < 0xa0) /* Terminals obey these too. */
+			fprintf(file, "\\u%04x", *++p);
+		else
+			putc_unlocked(*p, file);
+	putc_unlocked('"', file);
+}
+
+static void
+start_value(struct json *j, const char *key)
+{
+	if (j->more)
+		putc_unlocked(',', j->file);
+	if (j->depth > 0 && j->depth < j->fold_depth)
+		fprintf(j->file, "\n%*s", j->depth, "");
+	else if (j->more)
+		putc_unlocked(' ', j->file);
+	if (key != NULL) {
+		quote(j->file, key);
+		fputs_unlocked(": ", j->file);
+	}
+	j->more = true;
+}
+
+void
+json_open(struct json *j, const char *key, char bracket)
+{
+	start_value(j, key);
+	putc_unlocked(bracket, j->file);
+	j->depth++;
+	j->more = false;
+}
+
+void
+json_close(struct json *j, char bracket)
+{
+	if (j->depth-- < j->fold_depth && j->more)
+		fprintf(j->file, "\n%*s", j->depth, "");
+	putc_unlocked(bracket, j->file);
+	if (!(j->more = j->depth > 0))
+		putc_unlocked('\n', j->file);
+}
+
+void
+json_raw(struct json *j, const char *key, const char *format, ...)
+{
+	va_list args;
+
+	start_value(j, key);
+	va_start(args, format);
+	vfprintf(j->file, format, args);
+	va_end(args);
+}
+
+void
+json_string(struct json *j, const char *key, const char *text)
+{
+	start_value(j, key);
+	if (text != NULL)
+		quote(j->file, text);
+	else
+		fputs_unlocked("null", j->file);
+}
+
+void
+json_wide(struct json *j, const char *key, unsigned __int128 n)
+{
+	char digits[40], *p = digits + sizeof(digits);
+	bool exact = n <= UINT64_C(1) << 53;
+
+	*--p = '\0';
+	for (; n > UINT64_MAX; n /= 10)
+		*--p = (char)('0' + n % 10);
+	for (uint64_t rest = (uint64_t)n; rest > 0 || *p == '\0'; rest /= 10)
+		*--p = (char)('0' + rest % 10);
+	start_value(j, key);
+	if (exact)
+		fputs_unlocked(p, j->file);
+	else
+		quote(j->file, p);
+}
+
+void
+json_integer(struct json *j, const char *key, uint64_t n)
+{
+	if (n != UNKNOWN)
+		json_wide(j, key, n);
+	else
+		json_string(j, key, NULL);
+}
+
+void
+json_rounded(struct json *j, const char *key, long double x)
+{
+	json_integer(j, key, x >= 0 && x < (long double)UNKNOWN ? (uint64_t)roundl(x) : UNKNOWN);
+}
+
+/* With the fewest digits that read back the same. */
+void
+json_number(struct json *j, const char *key, double x)
+{
+	char text[32] = "null";
+
+	for (int digits = 15; isfinite(x) && digits <= 17; digits++) {
+		snprintf(text, sizeof(text), "%.*g", digits, x);
+		if (strtod(text, NULL) == x)
+			break;
+	}
+	json_raw(j, key, "%s", text);
+}

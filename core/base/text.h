@@ -1,0 +1,58 @@
+/*
+ * Interned text.  Within a pool, equal texts are one pointer; across pools, they have one hash.
+ * Every text is valid UTF-8, and an empty one is NULL.
+ */
+#ifndef TEXT_H
+#define TEXT_H
+
+#include <string.h>
+
+#include "core/base/map.h"
+
+#define TEXT_MAX 8192 /* Longer texts are cut at a character boundary. */
+
+struct texts {
+	struct map map;
+};
+
+const char *text_intern(struct texts *pool, const char *bytes, size_t size);
+const char *text_of(struct texts *pool, const char *string);
+void texts_free(struct texts *pool);
+
+/* The number, from 1, of the line that a place in a text is on. */
+size_t text_line_of(const char *text, const char *place);
+
+/* The length of the valid UTF-8 character that starts here, or 0. */
+size_t utf8_decode(const char *bytes, size_t size, uint32_t *code);
+size_t utf8_encode(char out[4], uint32_t code);
+
+static inline uint64_t
+text_hash(const char *interned)
+{
+	uint64_t hash = 0;
+
+	if (interned != NULL)
+		memcpy(&hash, interned - sizeof(hash), sizeof(hash));
+	return hash;
+}
+
+/* For any strings, NULL among them. */
+static inline int
+text_order(const char *a, const char *b)
+{
+	return a == b ? 0 : strcmp(a != NULL ? a : "", b != NULL ? b : "");
+}
+
+static inline bool
+text_is(const char *a, const char *b)
+{
+	return text_order(a, b) == 0;
+}
+
+static inline bool
+text_starts(const char *text, const char *prefix)
+{
+	return text != NULL && strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+#endif

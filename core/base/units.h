@@ -1,0 +1,35 @@
+/* Numbers as people read them.  Each function returns its result by value, to nest in a call. */
+#ifndef UNITS_H
+#define UNITS_H
+
+#include "core/base/base.h"
+
+struct figure {
+	char text[48];
+};
+
+/* A unit of time that a whole column shares. */
+struct scale {
+	const char *name;
+	double ns;
+};
+
+/* NAN is "-" in all of these. */
+struct figure figure_time(double ns, int digits);		       /* "380us", "1.63ms" */
+struct figure figure_count(double n);				       /* "48", "0.25", "1.20M" */
+struct figure figure_bytes(double bytes);			       /* "412 MiB" */
+struct figure figure_scaled(double ns, struct scale scale, bool sign); /* "38.6", "+0.04" */
+
+struct figure figure_index(
+    const char *before, uint64_t index, const char *after); /* Empty if it is UNKNOWN. */
+
+/* The unit in which a time and its parts read best. */
+struct scale scale_for(double ns);
+
+static inline double
+known(uint64_t n)
+{
+	return n != UNKNOWN ? (double)n : __builtin_nan("");
+}
+
+#endif

@@ -1,0 +1,155 @@
+/* A profile as MXNet OpPerf's results: each op's mean time for each set of inputs. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/analysis/bench_cases.h"
+#include "core/formats/export.h"
+#include "core/base/json_writer.h"
+#include "core/formats/python_literal.h"
+
+/* clang-format off */
+static const struct field {
+	const char *key, *heading;
+	enum pass pass;
+	unsigned percent; /* 0 for the mean, and 100 for memory. */
+} fields[] = {
+	{ "max_storage_mem_alloc_", "Max Mem Usage (Storage) (Bytes)", PASS_FORWARD, 100 },
+	{ "avg_time_forward_",      "Avg Forward Time (ms)",           PASS_FORWARD,  0 },
+	{ "avg_time_backward_",     "Avg. Backward Time (ms)",         PASS_BACKWARD, 0 },
+	{ "avg_time_",              "Avg Time (ms)",                   PASS_WALL,     0 },
+	{ "p50_time_",              "P50 Time (ms)",                   PASS_WALL,    50 },
+	{ "p90_time_",              "P90 Time (ms)",                   PASS_WALL,    90 },
+	{ "p99_time_",              "P99 Time (ms)",                   PASS_WALL,    99 },
+};
+/* clang-format on */
+
+/* Milliseconds, or for memory kB, whatever its heading says.  NAN if it was not measured. */
+static double
+amount_of(const struct one_case *r, const struct field *field)
+{
+	if (field->percent == 0)
+		return round(case_pass_ns(r, field->pass)) / 1e6;
+	if (field->percent < 100)
+		return known(stats_percentile(&r->passes[field->pass], field->percent)) / 1e6;
+	return round(case_alloc_bytes(r)) / 1e3;
+}
+
+static void
+write_record(struct json *j, const struct one_case *r)
+{
+	cJSON *inputs = inputs_parse(r->inputs);
+	char *text = cJSON_PrintUnformatted(inputs);
+
+	json_open(j, NULL, '{');
+	json_raw(j, "inputs", "%s", text != NULL ? text : "{}");
+	for (const struct field *field = fields; field < fields + COUNT(fields); field++) {
+		char *key = field->percent == 100 ?
+		    xformat("%s%s/0", field->key, r->device != NULL ? r->device : "") :
+		    xformat("%s%s", field->key, r->name);
+
+		if (!isnan(amount_of(r, field)))
+			json_number(j, key, amount_of(r, field));
+		free(key);
+	}
+	if (r->failure != NULL)
+		json_string(j, "error", r->failure);
+	json_close(j, '}');
+	free(text);
+	cJSON_Delete(inputs);
+}
+
+int
+export_opperf(FILE *file, struct profile *p, const struct query *q, struct error *err)
+{
+	struct json j = { file, 3, 0, false };
+	struct cases cases;
+
+	(void)err;
+	cases_build(&cases, p, q, NULL);
+	json_open(&j, NULL, '{');
+	EACH(r, cases.all) {
+		if (r == cases.all.at || r[-1].name != r->name)
+			json_open(&j, r->name, '[');
+		write_record(&j, r);
+		if (r + 1 == cases.all.at + cases.all.n || r[1].name != r->name)
+			json_close(&j, ']');
+	}
+	json_close(&j, '}');
+	cases_free(&cases);
+	return 0;
+}
+
+static void
+write_row(FILE *file, const struct one_case *r, bool wall)
+{
+	cJSON *inputs = inputs_parse(r->inputs);
+	char text[2 * TEXT_MAX] = "";
+
+	literal_print(inputs, ", ", text, sizeof(text));
+	cJSON_Delete(inputs);
+	fputs("| ", file);
+	markdown_text(file, r->name);
+	for (const struct field *field = fields; field < fields + COUNT(fields); field++) {
+		if (field == fields && !wall) {
+			fputs(" | ", file);
+			markdown_text(file, text);
+		}
+		if ((field->pass == PASS_WALL) == wall)
+			fprintf(file, isnan(amount_of(r, field)) ? " | ---" : " | %.15g",
+			    amount_of(r, field));
+	}
+	if (wall) {
+		fputs(" | ", file);
+		markdown_text(file, text);
+	}
+	fputs(" |\n", file);
+}
+
+/* OpPerf's tables have no column for them. */
+static void
+write_failures(FILE *file, const struct cases *cases)
+{
+	EACH(r, cases->all)
+		if (r->failure != NULL) {
+			char *text = xformat(
+			    "%s %s: %s", r->name, r->inputs != NULL ? r->inputs : "", r->failure);
+
+			fputs("\n> ", file);
+			markdown_text(file, text);
+			fputc('\n', file);
+			free(text);
+		}
+}
+
+/* A table for each of the two profilers. */
+int
+export_opperf_md(FILE *file, struct profile *p, const struct query *q, struct error *err)
+{
+	struct cases cases;
+
+	(void)err;
+	cases_build(&cases, p, q, NULL);
+	fputs("# Benchmark Results\n", file);
+	for (int wall = 0; wall < 2; wall++) {
+		bool headed = false;
+
+		EACH(r, cases.all) {
+			if (r->failure != NULL || stats_empty(&r->passes[PASS_WALL]) == wall)
+				continue;
+			if (!headed) {
+				fputs(wall ? "\n| Operator" : "\n| Operator | Inputs", file);
+				for (const struct field *field = fields;
+				     field < fields + COUNT(fields); field++)
+					if ((field->pass == PASS_WALL) == wall)
+						fprintf(file, " | %s", field->heading);
+				fprintf(file, "%s |\n| :---: | :---: | :---: | :---: | :---: |%s\n",
+				    wall ? " | Inputs" : "", wall ? " :---: |" : "");
+			}
+			headed = true;
+			write_row(file, r, wall);
+		}
+	}
+	write_failures(file, &cases);
+	cases_free(&cases);
+	return 0;
+}

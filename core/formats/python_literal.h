@@ -1,0 +1,26 @@
+/* Values as JSON or Python spells them, and the text that stands for an op's inputs. */
+#ifndef PYTHON_LITERAL_H
+#define PYTHON_LITERAL_H
+
+#include <cjson/cJSON.h>
+
+#include "core/base/base.h"
+
+/*
+ * Parses the first value in a text, which may have single quotes, tuples and trailing commas.
+ * Nothing is evaluated.  `*end`, if asked for, is set to just after it.  Returns NULL on failure.
+ */
+cJSON *literal_parse(const char *text, const char **end, struct error *err);
+
+/*
+ * "(2,2), axis=1" from an object of arguments.  Those whose names start with "args" are positional.
+ */
+void inputs_print(const cJSON *arguments, char *text, size_t size);
+
+/* The reverse.  What is not a literal is a string. */
+cJSON *inputs_parse(const char *text);
+
+/* As Python would print it, with lists of numbers as tuples.  Adds to `text`. */
+void literal_print(const cJSON *value, const char *comma, char *text, size_t size);
+
+#endif

@@ -1,0 +1,17 @@
+/* Profiles as JSON.  optop(5) describes the format. */
+#ifndef SNAPSHOT_H
+#define SNAPSHOT_H
+
+#include <stdio.h>
+
+#include "core/profile/profile.h"
+
+#define SNAPSHOT_VERSION 1
+
+/* The caller checks the stream for errors. */
+void snapshot_write(FILE *file, struct profile *p, bool one_line);
+
+/* Adds a snapshot's sources to a profile.  Of several snapshots in a row, the last counts. */
+int snapshot_read(struct profile *p, const char *text, size_t size, struct error *err);
+
+#endif

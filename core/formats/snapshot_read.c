@@ -1,0 +1,387 @@
+#include <cjson/cJSON.h>
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/formats/snapshot.h"
+
+struct reader {
+	struct profile *profile;
+	size_t first_source;
+	const char *bad; /* The first key whose value makes no sense. */
+};
+
+static const cJSON *
+member(const cJSON *object, const char *key)
+{
+	const cJSON *value = cJSON_GetObjectItemCaseSensitive(object, key);
+
+	return cJSON_IsNull(value) ? NULL : value;
+}
+
+static void
+complain(struct reader *r, const char *key)
+{
+	if (r->bad == NULL)
+		r->bad = key;
+}
+
+/* The first element of an array, if there is one. */
+static const cJSON *
+elements(struct reader *r, const cJSON *object, const char *key)
+{
+	const cJSON *value = member(object, key);
+
+	if (value != NULL && !cJSON_IsArray(value))
+		complain(r, key);
+	return value != NULL && cJSON_IsArray(value) ? value->child : NULL;
+}
+
+static unsigned __int128
+wide_value(struct reader *r, const cJSON *value, const char *key)
+{
+	const char *digits = cJSON_GetStringValue(value);
+	unsigned __int128 n = 0;
+
+	if (value == NULL)
+		return SQUARES_UNKNOWN;
+	if (cJSON_IsNumber(value) && value->valuedouble >= 0 && value->valuedouble < 1e38)
+		return (unsigned __int128)round(value->valuedouble);
+	for (const char *p = digits;
+	     p != NULL && isdigit((unsigned char)*p) && n < SQUARES_UNKNOWN / 10; p++) {
+		n = n * 10 + (unsigned)(*p - '0');
+		if (p[1] == '\0')
+			return n;
+	}
+	complain(r, key);
+	return SQUARES_UNKNOWN;
+}
+
+static uint64_t
+integer_value(struct reader *r, const cJSON *value, const char *key)
+{
+	unsigned __int128 n = wide_value(r, value, key);
+
+	if (n > UNKNOWN && n != SQUARES_UNKNOWN)
+		complain(r, key);
+	return n < UNKNOWN ? (uint64_t)n : UNKNOWN;
+}
+
+static uint64_t
+integer(struct reader *r, const cJSON *object, const char *key)
+{
+	return integer_value(r, member(object, key), key);
+}
+
+static uint64_t
+integer_or(struct reader *r, const cJSON *object, const char *key, uint64_t otherwise)
+{
+	uint64_t n = integer(r, object, key);
+
+	return n != UNKNOWN ? n : otherwise;
+}
+
+static const char *
+text(struct reader *r, const cJSON *object, const char *key)
+{
+	const cJSON *value = member(object, key);
+	char number[32];
+
+	if (cJSON_IsNumber(value)) {
+		snprintf(number, sizeof(number), "%.17g", value->valuedouble);
+		return text_of(&r->profile->texts, number);
+	}
+	if (value != NULL && !cJSON_IsString(value))
+		complain(r, key);
+	return text_of(&r->profile->texts, cJSON_GetStringValue(value));
+}
+
+static struct source *
+source_of(struct reader *r, const cJSON *object)
+{
+	uint64_t index = integer_or(r, object, "source", 0);
+
+	if (index >= r->profile->sources.n - r->first_source) {
+		complain(r, "source");
+		index = 0;
+	}
+	return r->profile->sources.at[r->first_source + index];
+}
+
+static struct tally
+read_tally(struct reader *r, const cJSON *object, const char *calls_key)
+{
+	return (struct tally){ integer(r, object, calls_key), integer(r, object, "total_ns"),
+		integer(r, object, "self_ns") };
+}
+
+static struct stats
+read_stats(struct reader *r, const cJSON *object, const char *calls_key)
+{
+	static const char *const stated_keys[] = { "mean_ns", "p50_ns", "p90_ns", "p99_ns" };
+	struct stats s = stats_of_tally(read_tally(r, object, calls_key));
+
+	s.sum_squares = wide_value(r, member(object, "sum_squares"), "sum_squares");
+	s.min_ns = integer(r, object, "min_ns");
+	s.min_index = integer(r, object, "min_index");
+	s.max_ns = integer(r, object, "max_ns");
+	s.max_index = integer(r, object, "max_index");
+	s.has_alloc = member(object, "alloc_bytes") != NULL;
+	s.alloc_bytes = integer_or(r, object, "alloc_bytes", 0);
+	for (const cJSON *bar = elements(r, object, "histogram"); bar != NULL; bar = bar->next) {
+		uint64_t low = integer_value(r, cJSON_GetArrayItem(bar, 0), "histogram");
+		uint64_t count = integer_value(r, cJSON_GetArrayItem(bar, 2), "histogram");
+
+		if (low == UNKNOWN || count == UNKNOWN)
+			complain(r, "histogram");
+		*histogram_cover(&s.histogram, bucket_of(low), bucket_of(low)) += count;
+	}
+	if (s.histogram.n > 0 &&
+	    (!stats_has_histogram(&s) || s.min_ns > s.max_ns || s.max_ns == UNKNOWN))
+		complain(r, "histogram");
+	for (int i = 0; i < STATED_KINDS && s.histogram.n == 0; i++)
+		s.stated_ns[i] = integer_or(r, object, stated_keys[i], 0);
+	return s;
+}
+
+static size_t
+read_key(struct reader *r, struct source *s, const cJSON *op, const cJSON *variant)
+{
+	struct key key = { text(r, op, "name"), text(r, op, "device"), text(r, variant, "node"),
+		text(r, variant, "category"), text(r, variant, "inputs"), text(r, variant, "label"),
+		text(r, variant, "thread"), PHASE_FORWARD };
+	const char *phase = text(r, variant, "phase");
+
+	if (member(op, "name") == NULL)
+		complain(r, "name");
+	if (key.device == NULL)
+		key.device = text_of(&r->profile->texts, HOST_DEVICE);
+	while (phase != NULL && key.phase < PHASES && !text_is(phase, phase_names[key.phase]))
+		key.phase++;
+	if (key.phase == PHASES) {
+		complain(r, "phase");
+		key.phase = PHASE_FORWARD;
+	}
+	return source_variant(s, &key);
+}
+
+static void
+read_variant(struct reader *r, const cJSON *op, const cJSON *variant)
+{
+	struct source *s = source_of(r, variant);
+	size_t index = read_key(r, s, op, variant);
+	struct counts *counts = &s->variants.at[index].counts;
+	struct stats stats = read_stats(r, variant, "calls");
+
+	stats_add(&counts->stats, &stats, NULL);
+	stats_free(&stats);
+	if (member(variant, "unfinished") != NULL)
+		tally_add(
+		    &counts->unfinished, read_tally(r, member(variant, "unfinished"), "calls"));
+}
+
+/* Into a run of source `s`, or with no breakdown into the totals.  A bare op is its own variant. */
+static void
+read_ops(struct reader *r, const cJSON *object, struct source *s, struct breakdown *b)
+{
+	static const char *const lists[] = { "ops", "gaps" };
+
+	for (size_t i = 0; i < COUNT(lists); i++)
+		for (const cJSON *op = elements(r, object, lists[i]); op != NULL; op = op->next) {
+			const cJSON *v = elements(r, op, "variants");
+
+			for (v = v != NULL ? v : op; v != NULL; v = v != op ? v->next : NULL)
+				if (b != NULL)
+					breakdown_add(
+					    b, read_key(r, s, op, v), read_tally(r, v, "calls"));
+				else
+					read_variant(r, op, v);
+		}
+}
+
+static struct run
+read_run(struct reader *r, const cJSON *object)
+{
+	static const char *const keys[] = { "forward_ns", "backward_ns", "optimizer_ns", "data_ns",
+		"handler_ns" };
+	struct run run = { integer(r, object, "index"), integer(r, object, "duration_ns"),
+		integer(r, object, "start_ns"), { 0 } };
+
+	if (run.duration_ns == UNKNOWN)
+		complain(r, "duration_ns");
+	for (int i = 0; i < PHASES; i++)
+		run.phase_ns[i] = integer(r, object, keys[i]);
+	return run;
+}
+
+static struct iteration
+read_iteration(struct reader *r, const cJSON *run)
+{
+	struct iteration iteration = { integer(r, run, "index"), integer(r, run, "epoch") };
+
+	for (int i = 0; i < IGNITE_TIMES; i++)
+		iteration.ns[i] = integer_or(r, member(run, "events"), ignite_names[i], 0);
+	return iteration;
+}
+
+static void
+read_series(struct reader *r, const char *label, const cJSON *object)
+{
+	struct source *s = source_of(r, object);
+	struct series *series = source_series(s, label);
+	struct run_counts c = { .stats = read_stats(r, object, "count") };
+	const cJSON *log2_sum = member(object, "log2_sum");
+	uint64_t gmean_ns = integer_or(r, object, "gmean_ns", 0);
+
+	c.stats.self_ns = c.stats.total_ns;
+	c.recorded =
+	    integer_or(r, object, "recorded", c.stats.calls != UNKNOWN ? c.stats.calls : 0);
+	c.recorded_ns = integer_or(r, object, "recorded_ns", c.recorded > 0 ? c.stats.total_ns : 0);
+	c.log_count = integer_or(r, object, "gmean_count", gmean_ns > 0);
+	c.log2_sum =
+	    cJSON_IsNumber(log2_sum) ? log2_sum->valuedouble : log2((double)gmean_ns + !gmean_ns);
+	c.first_ns = integer_or(r, object, "start_ns", 0);
+	c.end_ns = integer_or(r, object, "end_ns", 0);
+	run_counts_add(&series->counts, &c, NULL);
+	stats_free(&c.stats);
+	for (int i = 0; i < KEPT_RUNS; i++) {
+		const cJSON *kept = member(object, kept_names[i]);
+
+		if (kept == NULL || series->kept[i].valid)
+			continue;
+		series->kept[i].valid = true;
+		series->kept[i].run = read_run(r, kept);
+		read_ops(r, kept, s, &series->kept[i]);
+	}
+}
+
+static void
+read_label(struct reader *r, const cJSON *object)
+{
+	const char *label = text(r, object, "label");
+	const cJSON *part = elements(r, object, "by_source");
+
+	if (label == NULL)
+		label = text_of(&r->profile->texts, "run");
+	if (part == NULL)
+		read_series(r, label, object);
+	for (; part != NULL; part = part->next)
+		read_series(r, label, part);
+	for (const cJSON *run = elements(r, object, "history"); run != NULL; run = run->next) {
+		struct series *series = source_series(source_of(r, run), label);
+
+		*PUSH(series->history) = read_run(r, run);
+		if (member(run, "events") != NULL)
+			*PUSH(series->iterations) = read_iteration(r, run);
+	}
+}
+
+static void
+read_source(struct reader *r, const cJSON *object)
+{
+	struct source *s = profile_add_source(r->profile, text(r, object, "command"));
+
+	s->host = text(r, object, "host");
+	s->engine = text(r, object, "engine");
+	s->pid = integer(r, object, "pid");
+	s->rank = integer(r, object, "rank");
+	if (cJSON_IsNumber(member(object, "started")))
+		s->started = integer(r, object, "started");
+	s->elapsed_ns = integer(r, object, "elapsed_ns");
+	s->span_cost_ns = integer(r, object, "span_cost_ns");
+	s->sample = text_is(text(r, object, "sample"), "auto") ? SAMPLE_AUTO :
+								 integer_or(r, object, "sample", 0);
+	if (cJSON_IsNumber(member(object, "run_cost")))
+		s->run_cost = member(object, "run_cost")->valuedouble;
+	s->standby = cJSON_IsTrue(member(object, "standby"));
+	s->stale = cJSON_IsTrue(member(object, "stale"));
+	s->host_time = cJSON_IsTrue(member(object, "host_time"));
+	for (int i = 0; i < LOST_PROCESSES; i++)
+		s->lost[i] = integer_or(r, member(object, "lost"), lost_names[i], 0);
+	if ((s->name = text(r, object, "name")) == NULL)
+		source_set_name(r->profile, s);
+}
+
+static int
+read_profile(struct profile *p, const cJSON *root, struct error *err)
+{
+	struct reader reader = { p, p->sources.n, NULL }, *r = &reader;
+	uint64_t version = integer(r, root, "version");
+
+	if (!text_is(text(r, root, "format"), "optop") || version == UNKNOWN)
+		return error_set(
+		    err, "not a snapshot: it has no \"format\": \"optop\" and \"version\"");
+	if (version > SNAPSHOT_VERSION)
+		return error_set(err,
+		    "a version %ju snapshot, and this optop reads up to %d: upgrade optop",
+		    (uintmax_t)version, SNAPSHOT_VERSION);
+	for (const cJSON *s = elements(r, root, "sources"); s != NULL; s = s->next)
+		read_source(r, s);
+	if (p->sources.n == r->first_source &&
+	    (elements(r, root, "ops") || elements(r, root, "gaps") || elements(r, root, "runs")))
+		read_source(r, root);
+	for (const cJSON *note = elements(r, root, "notes"); note != NULL; note = note->next)
+		if (cJSON_IsString(note))
+			profile_note(p, "%s", note->valuestring);
+	p->lost_processes += integer_or(r, member(root, "lost"), lost_names[LOST_PROCESSES], 0);
+	read_ops(r, root, NULL, NULL);
+	for (const cJSON *label = elements(r, root, "runs"); label != NULL; label = label->next)
+		read_label(r, label);
+	if (r->bad != NULL)
+		return error_set(err,
+		    "a damaged snapshot: \"%s\" is missing or has an impossible value", r->bad);
+	return 0;
+}
+
+/*
+ * Finds the last whole object at the top level, so that only that one is parsed.  `*cut` says
+ * whether a part of another follows it.
+ */
+static int
+last_object(const char **text, size_t *size, bool *cut, struct error *err)
+{
+	const char *start = *text, *end = *text + *size;
+	bool quoted = false;
+	int depth = 0;
+
+	for (const char *p = *text; p < end; p++)
+		if (quoted) {
+			quoted = *p != '"';
+			p += *p == '\\' && p + 1 < end;
+		} else if (*p == '"') {
+			quoted = depth > 0;
+		} else if (*p == '{' || (*p == '[' && depth > 0)) {
+			start = depth == 0 ? p : start;
+			if (++depth > NESTING_MAX)
+				return error_set(
+				    err, "JSON is nested deeper than the limit of %d", NESTING_MAX);
+		} else if ((*p == '}' || *p == ']') && depth > 0 && --depth == 0) {
+			*text = start;
+			*size = (size_t)(p + 1 - start);
+		}
+	*cut = depth > 0;
+	if (*cut && *text + *size == end)
+		return error_set(err, "the snapshot is cut short");
+	return 0;
+}
+
+int
+snapshot_read(struct profile *p, const char *text, size_t size, struct error *err)
+{
+	const char *whole = text, *stop = NULL;
+	cJSON *root;
+	bool cut;
+	int result;
+
+	if (last_object(&text, &size, &cut, err) == -1)
+		return -1;
+	if ((root = cJSON_ParseWithLengthOpts(text, size, &stop, false)) == NULL)
+		return error_set(
+		    err, "line %zu: the snapshot is not valid JSON", text_line_of(whole, stop));
+	if (cut)
+		profile_note(
+		    p, "the last snapshot in the file is cut short: this is the one before it");
+	result = read_profile(p, root, err);
+	cJSON_Delete(root);
+	return result;
+}

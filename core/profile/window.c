@@ -1,0 +1,175 @@
+#include <sys/param.h>
+
+#include "core/profile/window.h"
+
+#define RECENT_NS (SECOND_NS * 39 / 10) /* At least; it is up to a quarter more. */
+#define HALF_MINUTE_NS (30 * SECOND_NS)
+
+const char *const window_names[] = { "recent", "all", "last", "best", "slowest", NULL };
+
+/* Reuses the mark's memory: histograms only ever widen. */
+static void
+mark_source(struct source *s, int which)
+{
+	struct mark *mark = &s->marks[which];
+
+	while (mark->variants.n < s->variants.n)
+		(void)PUSH(mark->variants);
+	for (size_t i = 0; i < s->variants.n; i++) {
+		const struct counts *now = &s->variants.at[i].counts;
+		struct counts *then = &mark->variants.at[i];
+		struct histogram histogram = then->stats.histogram;
+		const struct histogram *h = &now->stats.histogram;
+
+		if ((then->stats.calls != now->stats.calls || histogram.n == 0) && h->n > 0)
+			memcpy(histogram_cover(&histogram, h->first, h->first + h->n - 1),
+			    h->counts, h->n * sizeof(*h->counts));
+		*then = *now;
+		then->stats.histogram = histogram;
+	}
+	EACH(c, mark->series)
+		stats_free(&c->stats);
+	mark->series.n = 0;
+	EACH(series, s->series)
+		run_counts_add(PUSH(mark->series), &series->counts, NULL);
+}
+
+static void
+mark_now(struct profile *p, int which)
+{
+	EACH(s, p->sources)
+		mark_source(*s, which);
+	p->mark_ns[which] = p->now_ns;
+}
+
+static void
+swap_marks(struct profile *p, int a, int b)
+{
+	uint64_t ns = p->mark_ns[a];
+
+	p->mark_ns[a] = p->mark_ns[b];
+	p->mark_ns[b] = ns;
+	EACH(s, p->sources) {
+		struct mark mark = (*s)->marks[a];
+
+		(*s)->marks[a] = (*s)->marks[b];
+		(*s)->marks[b] = mark;
+	}
+}
+
+/* Figures for each run need whole runs, so slow runs stretch the window to hold two. */
+static uint64_t
+window_length_ns(const struct profile *p)
+{
+	uint64_t ns = RECENT_NS;
+
+	EACH(s, p->sources)
+		EACH(series, (*s)->series) {
+			const struct run *last;
+
+			if (series->history.n == 0 ||
+			    series->counts.stats.calls ==
+				source_runs_at(*s, series, MARK_RECENT)->stats.calls)
+				continue;
+			last = &series->history.at[series->history.n - 1];
+			if (last->index != 0)
+				ns = MAX(ns, 2 * last->duration_ns);
+		}
+	return ns;
+}
+
+/* The oldest recent mark goes, or every half minute becomes a minute mark. */
+static void
+drop_oldest(struct profile *p)
+{
+	if (p->mark_ns[MARK_NEXT_MINUTE] == 0 ||
+	    p->mark_ns[MARK_RECENT] - p->mark_ns[MARK_NEXT_MINUTE] >= HALF_MINUTE_NS) {
+		swap_marks(p, MARK_MINUTE, MARK_NEXT_MINUTE);
+		swap_marks(p, MARK_NEXT_MINUTE, MARK_RECENT);
+		/* Only times are compared with the minute before. */
+		EACH(s, p->sources)
+			EACH(c, (*s)->marks[MARK_NEXT_MINUTE].variants)
+				histogram_free(&c->stats.histogram);
+	}
+	for (int i = MARK_RECENT; i < MARKS - 1; i++)
+		swap_marks(p, i, i + 1);
+	p->mark_ns[MARKS - 1] = 0;
+}
+
+void
+window_advance(struct profile *p)
+{
+	const uint64_t *ns = p->mark_ns;
+	uint64_t length_ns = window_length_ns(p);
+	int vacant = MARK_RECENT;
+
+	while (ns[MARK_RECENT + 1] != 0 && p->now_ns - ns[MARK_RECENT + 1] >= length_ns)
+		drop_oldest(p);
+	while (vacant < MARKS && ns[vacant] != 0)
+		vacant++;
+	if (vacant == MARK_RECENT ||
+	    (vacant < MARKS && p->now_ns - ns[vacant - 1] >= length_ns / (MARKS - MARK_RECENT - 1)))
+		mark_now(p, vacant);
+}
+
+void
+window_restart(struct profile *p)
+{
+	p->version++;
+	memset(p->mark_ns, 0, sizeof(p->mark_ns));
+	mark_now(p, MARK_ORIGIN);
+	mark_now(p, MARK_RECENT);
+}
+
+void
+window_admit(struct profile *p, struct source *s, uint64_t started_ns)
+{
+	for (int i = 0; i < MARKS; i++)
+		if (p->mark_ns[i] > started_ns)
+			mark_source(s, i);
+}
+
+struct range
+window_range(const struct profile *p, enum window window)
+{
+	int origin = p->mark_ns[MARK_ORIGIN] != 0 ? MARK_ORIGIN : MARK_NONE;
+	int minute = p->mark_ns[MARK_MINUTE] != 0 ? MARK_MINUTE : MARK_NEXT_MINUTE;
+	bool recent = p->mark_ns[MARK_RECENT] != 0 && p->mark_ns[MARK_RECENT] < p->now_ns;
+
+	if (window == WINDOW_EVER)
+		return (struct range){ MARK_NONE, MARK_NONE };
+	if (window == WINDOW_BEFORE)
+		return (
+		    struct range){ p->mark_ns[minute] != 0 ? minute : MARK_RECENT, MARK_RECENT };
+	return (
+	    struct range){ window == WINDOW_RECENT && recent ? MARK_RECENT : origin, MARK_NONE };
+}
+
+uint64_t
+window_elapsed_ns(const struct profile *p, struct range range)
+{
+	uint64_t longest = 0;
+
+	if (range.from != MARK_NONE)
+		return (range.to != MARK_NONE ? p->mark_ns[range.to] : p->now_ns) -
+		    p->mark_ns[range.from];
+	EACH(s, p->sources)
+		if (!(*s)->crowd)
+			longest = MAX(longest, (*s)->elapsed_ns);
+	return longest > 0 ? longest : UNKNOWN;
+}
+
+enum kept
+window_kept(enum window window)
+{
+	static const enum kept kept[] = { KEPT_RUNS, KEPT_RUNS, KEPT_LAST, KEPT_BEST, KEPT_SLOWEST,
+		KEPT_RUNS, KEPT_RUNS };
+
+	return kept[window];
+}
+
+const struct run_counts *
+window_runs_until(const struct source *s, const struct series *series, struct range range)
+{
+	return range.to == MARK_NONE ? &series->counts : source_runs_at(s, series, range.to);
+}

@@ -1,0 +1,227 @@
+/*
+ * The segment: the sealed memfd that an engine writes and viewers read.  optop-internals(7)
+ * explains the protocol.
+ *
+ * After the header comes a log of objects, which only grows.  An object refers to an earlier one
+ * by its offset.  Programs that are already linked keep writing this layout, so a field never
+ * moves: add a new type of object, which old readers skip, or raise SEG_VERSION.
+ */
+#ifndef LAYOUT_H
+#define LAYOUT_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "core/segment/limits.h"
+#include "core/segment/bucket.h"
+
+#define SEG_NAME "optop"
+#define SEG_MAGIC UINT64_C(0x676573706f74706f) /* "optopseg" */
+#define SEG_VERSION 1
+#define SEG_SIZE (256u << 20)
+#define SEG_ALIGN 64
+
+#define SEG_LOCK_ENGINE 0 /* The byte that the engine write-locks while it lives. */
+#define SEG_LOCK_VIEWER 1 /* The byte that each viewer read-locks while it watches. */
+
+/* Names a launcher's private folder.  A failed hand-over leaves a link there: PID -> reason. */
+#define SEG_LAUNCHER "OPTOP_LAUNCHER"
+#define SEG_SOCKET "socket"
+
+#define SEG_PHASES 5
+#define SEG_SHEETS 5
+#define SEG_LABELS (RUN_LABELS_MAX + 2) /* With no run, and (other). */
+#define SEG_HISTORY 10240 /* More than a reader keeps, so that it is not lapped as it copies. */
+#define SEG_TIMES 10	  /* Of an Ignite iteration. */
+#define SEG_THREADS 1024
+#define SEG_TEXT_MAX 8192
+
+#define SEG_SAMPLE_AUTO UINT32_MAX
+#define SEG_COST_UNIT 10000 /* A run_cost that doubles a run. */
+
+/* A run's id holds its index plus one, whether it is skipped, and its label.  0 is no run. */
+#define SEG_RUN(index, label) (((uint64_t)(index) + 1) << 8 | (label))
+#define SEG_RUN_SKIPPED 0x80u
+#define SEG_RUN_LABEL(run) ((unsigned)(run)&0x7fu)
+#define SEG_RUN_INDEX(run) (((uint64_t)(run) >> 8) - 1)
+
+enum seg_flag { SEG_STANDBY = 1, SEG_ALLOCS = 2, SEG_HOST_TIME = 4 };
+enum seg_lost { SEG_LOST_SPANS, SEG_LOST_MISMATCHED, SEG_LOST_DEEP, SEG_LOST_KINDS = 8 };
+enum seg_type {
+	SEG_NOTE = 1,
+	SEG_ENGINE,
+	SEG_OP,
+	SEG_LABEL,
+	SEG_THREAD,
+	SEG_LANE,
+	SEG_SLOT,
+	SEG_CARRY,
+	SEG_ITERATIONS,
+	SEG_REST,
+	SEG_GAP = 255 /* Holds nothing. */
+};
+enum seg_text {
+	SEG_OP_NAME,
+	SEG_OP_DEVICE,
+	SEG_OP_NODE,
+	SEG_OP_CATEGORY,
+	SEG_OP_INPUTS,
+	SEG_OP_TEXTS
+};
+enum seg_fold { SEG_EXACT, SEG_VARIED, SEG_FOLDED };
+enum seg_kept { SEG_BEST, SEG_LAST, SEG_SLOWEST, SEG_KEPT };
+
+struct seg_header {
+	uint64_t magic;
+	uint32_t version;
+	_Atomic uint32_t used; /* The log's end.  Objects below it are complete. */
+	int64_t started;       /* Seconds since the epoch. */
+	uint64_t started_ns;   /* CLOCK_MONOTONIC at that moment. */
+	int64_t offset_ns;     /* Turns a time in this segment into CLOCK_MONOTONIC. */
+	_Atomic int32_t rank;  /* -1 if it has none. */
+	uint32_t warmup;
+	uint32_t sample;
+	_Atomic uint32_t flags;
+	_Atomic uint32_t span_cost_ns;
+	_Atomic uint32_t
+	    run_cost; /* What recording adds to a run, in SEG_COST_UNITs; 0 if unknown. */
+	_Atomic uint64_t lost[SEG_LOST_KINDS];
+	char command[1920];
+};
+
+struct seg_object {
+	uint32_t type;
+	uint32_t size; /* In all; a multiple of SEG_ALIGN. */
+};
+
+/* SEG_NOTE and SEG_ENGINE.  After the text's end, a byte of 1 marks a note as the program's own. */
+struct seg_note {
+	struct seg_object object;
+	char text[];
+};
+
+struct seg_op {
+	struct seg_object object;
+	uint8_t phase, fold;
+	char texts[]; /* One string for each enum seg_text, end to end. */
+};
+
+struct seg_sums {
+	uint64_t total_ns, self_ns, squares_low, squares_high;
+};
+
+/*
+ * Statistics with one writer.  `calls` is their sequence lock: the writer fills the spare half of
+ * `sums` and then counts the call, so a writer that is killed leaves the current half whole.
+ */
+struct seg_counts {
+	_Atomic uint64_t calls;
+	uint64_t min_ns, max_ns;
+	struct seg_sums sums[2]; /* sums[calls % 2] is current. */
+	uint64_t min_index, max_index;
+	uint32_t carry; /* A SEG_CARRY, once a bucket has wrapped. */
+	uint32_t spare;
+};
+
+struct seg_carry {
+	struct seg_object object;
+	uint32_t buckets[BUCKETS]; /* The high halves. */
+};
+
+/* A variant's part in the run that the sheet of the same number holds. */
+struct seg_cell {
+	_Atomic uint64_t run;
+	uint64_t calls, total_ns, self_ns;
+};
+
+/* One variant in one lane. */
+struct seg_slot {
+	struct seg_object object;
+	struct seg_counts counts;
+	uint64_t alloc_bytes;
+	struct seg_cell cells[SEG_SHEETS];
+	uint32_t op, lane;
+	uint32_t buckets[BUCKETS];
+	uint32_t previous;	   /* The lane's slot before this one, or 0. */
+	struct seg_cell abandoned; /* Its part in runs that will never end. */
+};
+
+/* One thread's work under one label. */
+struct seg_lane {
+	struct seg_object object;
+	uint32_t thread, label;		     /* The label is 0 outside runs. */
+	_Atomic uint64_t open;		     /* The run that this thread began and has not ended. */
+	_Atomic uint64_t sheets[SEG_SHEETS]; /* The runs whose cells are kept. */
+};
+
+struct seg_span {
+	uint64_t start_ns, duration_ns, self_ns;
+	uint32_t slot;
+	uint32_t run; /* The low half of its id. */
+};
+
+struct seg_thread {
+	struct seg_object object;
+	uint32_t capacity; /* A power of two. */
+	uint32_t number;
+	char name[16];
+	_Atomic uint64_t head; /* Spans written so far. */
+	uint64_t spare[3];
+	struct seg_span ring[];
+};
+
+struct seg_run {
+	uint64_t run, start_ns, duration_ns;
+	uint64_t phase_ns[SEG_PHASES]; /* Self time on the host. */
+};
+
+struct seg_record {
+	struct seg_run kept[SEG_KEPT];
+	uint64_t recorded, recorded_ns;
+	uint64_t first_ns, end_ns; /* When the first run began and the latest ended. */
+	uint64_t log_count;	   /* The runs in log2_sum: all but run 0. */
+	double log2_sum;
+};
+
+struct seg_label {
+	struct seg_object object;
+	struct seg_counts counts; /* Of whole runs.  Its lock covers `records` and `history` too. */
+	_Atomic uint64_t begun;
+	struct seg_record records[2];
+	uint32_t buckets[BUCKETS];
+	uint32_t number;
+	struct seg_run history[SEG_HISTORY];
+	char name[];
+};
+
+/* An epoch's handlers end after its runs, so an entry may instead add to the latest runs' times. */
+struct seg_iteration {
+	uint64_t index, epoch;
+	uint64_t amends; /* How many runs it adds to, or 0. */
+	uint64_t ns[SEG_TIMES];
+};
+
+/* What PyTorch-Ignite tells of a label's runs. */
+struct seg_iterations {
+	struct seg_object object;
+	uint32_t label, spare;
+	_Atomic uint64_t head; /* Entries written so far. */
+	struct seg_iteration ring[SEG_HISTORY];
+};
+
+/*
+ * A guessed run that will have ended at end_ns, unless its thread does more by due_ns.  An idle
+ * thread cannot count it, so the viewer does.  `due_ns` is 0 while the other fields change.
+ */
+struct seg_rest {
+	struct seg_object object;
+	_Atomic uint64_t due_ns; /* On CLOCK_MONOTONIC. */
+	uint64_t run, start_ns, end_ns;
+	uint32_t whole; /* 0 if it may be only a part of a run. */
+};
+
+_Static_assert(sizeof(struct seg_header) == 2048, "the layout is released");
+_Static_assert(sizeof(struct seg_slot) == 2704, "the layout is released");
+_Static_assert(sizeof(struct seg_label) == 658344, "the layout is released");
+
+#endif

@@ -1,0 +1,42 @@
+/* A grid laid out for a width, and drawn a row at a time, for the screen and for plain reports. */
+#ifndef GRID_LAYOUT_H
+#define GRID_LAYOUT_H
+
+#include "core/grid/grid.h"
+#include "tui/draw/canvas.h"
+
+#define SHEET_COLUMNS 40
+
+struct sheet {
+	/* The caller sets these. */
+	struct grid grid;
+	unsigned where;
+	const struct column *sorted; /* Marked in its heading, and never dropped.  May be NULL. */
+	bool inverted;
+	const char *const *chosen; /* The keys of the columns to show, then NULL; or NULL. */
+	int shift;		   /* How far long texts are scrolled. */
+
+	struct place {
+		const struct column *column;
+		int width, wanted;
+	} places[SHEET_COLUMNS];
+	size_t nplaces;
+};
+
+/* Chooses columns for the rows from `first` to `end`, and returns how wide they are. */
+int sheet_fit(struct sheet *sheet, int width, size_t first, size_t end);
+
+void sheet_draw_heading(const struct sheet *sheet, struct pen pen);
+
+void sheet_draw_row(const struct sheet *sheet, struct pen pen, const void *row);
+
+/* "(13 more)": the sum of a table's rows from `first` on. */
+void sheet_draw_rest(const struct sheet *sheet, struct pen pen, size_t first);
+
+/* The heading and as many rows as fit above `end`, the last of which may be that sum. */
+void sheet_draw(const struct sheet *sheet, struct pen pen, int end);
+
+/* The column at a distance from the sheet's left edge, or NULL. */
+const struct column *sheet_column_at(const struct sheet *sheet, int x);
+
+#endif
