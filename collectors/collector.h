@@ -6,37 +6,57 @@
 
 #include "core/profile/profile.h"
 
-/* What the user asked to see.  With no files, pids or command, it is all their processes. */
-struct target {
-	VEC(const char *) files;
-	VEC(pid_t) pids;
-	char **command;
-	const struct bench *bench; /* If not NULL, this is to be run instead. */
-
-	const char *warmup, *sample, *engines; /* As for the environment, or NULL. */
-	bool standby;
-
+/* A command to start. */
+struct launch {
+	char **command; /* NULL if there is none. */
 	enum {
 		OUTPUT_AS_IS,
 		OUTPUT_TO_STDERR,
 		OUTPUT_TO_LOG,	  /* In a session of its own, so that it outlives us. */
 		OUTPUT_TO_SCRATCH /* Likewise, but it and its log go when we do. */
 	} output;
-	const char *hosts; /* If not NULL, all that is on these, with commas between them. */
-	const char *ssh, *remote_path; /* The commands here and there. */
+};
 
+/* What a started command is to record.  The warm-up also applies to files and benchmarks. */
+struct recording {
+	const char *warmup, *sample, *engines; /* As for the environment, or NULL. */
+	bool standby;
+};
+
+/* Other hosts, on which to take the files, the pids or the command. */
+struct remote_hosts {
+	const char *hosts;	/* With commas between them, or NULL for this one. */
+	const char *ssh, *path; /* The programs to run here and there. */
+};
+
+/* How running processes are followed. */
+struct manner {
 	bool returning;	   /* To pids that were there before, and may have ended. */
 	bool keep_ended;   /* Apart, however many there are. */
 	bool patient;	   /* Wait for processes that have recorded nothing yet. */
 	bool follow_spans; /* Samples add new spans, instead of replacing them with the latest. */
 };
 
+/* What the user asked to see: one of the first four, or with none all their processes. */
+struct target {
+	VEC(const char *) files;
+	VEC(pid_t) pids;
+	struct launch launch;
+	const struct bench *bench;
+
+	struct recording recording;
+	struct remote_hosts remote;
+	struct manner manner;
+};
+
 #define REMOTE_CHILD INT32_MAX /* Stands for commands on other hosts.  No process has this id. */
 
 struct status {
-	bool ended;	     /* Nothing more will come. */
-	bool live;	     /* Figures change as time passes. */
-	bool waiting;	     /* For a host's first answer. */
+	bool ended;   /* Nothing more will come. */
+	bool live;    /* Figures change as time passes. */
+	bool waiting; /* For a host's first answer. */
+	const char
+	    *trouble; /* What qualifies the figures just now, such as a stale host; or NULL. */
 	const char *failure; /* Why a part of what was asked for is missing, or NULL. */
 	double progress;     /* Of loading, 0 to 1; negative if that is not what is going on. */
 	int done, to_do;     /* A benchmark's cases, */

@@ -4,7 +4,7 @@
 #include "collectors/paths.h"
 
 char *
-home_installed(const char *relative)
+paths_installed(const char *relative)
 {
 	char *program = realpath("/proc/self/exe", NULL);
 	char *path =
@@ -15,7 +15,7 @@ home_installed(const char *relative)
 }
 
 char *
-home_user(const char *variable, const char *fallback, const char *relative)
+paths_user(const char *variable, const char *fallback, const char *relative)
 {
 	const char *base = getenv(variable), *home = getenv("HOME");
 

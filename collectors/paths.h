@@ -5,9 +5,9 @@
 #include "core/base/base.h"
 
 /* A path under the folder that holds bin/optop, wherever that has been moved to.  Free it. */
-char *home_installed(const char *relative);
+char *paths_installed(const char *relative);
 
 /* A path under optop's folder in $variable, or in ~/fallback.  NULL without a home.  Free it. */
-char *home_user(const char *variable, const char *fallback, const char *relative);
+char *paths_user(const char *variable, const char *fallback, const char *relative);
 
 #endif

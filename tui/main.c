@@ -22,21 +22,21 @@ run_list(struct options *o, struct error *err)
 {
 	struct census census;
 	struct report report;
-	struct output out;
+	struct atomic_file out;
 	struct grid grid;
 
-	if (report_init(&report, o, err) == -1 || output_open(&out, o->output, err) == -1)
+	if (report_init(&report, o, err) == -1 || atomic_file_open(&out, o->output, err) == -1)
 		return -1;
 	census_take(&census, false);
 	grid = grid_of_census(&census);
 	if (report.format == FORMAT_CSV)
-		print_csv(out.file, &grid, 0, true);
+		grid_print_csv(out.file, &grid, 0, true);
 	else if (report.format == FORMAT_JSON)
-		print_json_rows(&(struct json){ out.file, 2, 0, false }, NULL, &grid);
+		grid_print_json(&(struct json_writer){ out.file, 2, 0, false }, NULL, &grid);
 	else if (report.format == FORMAT_MD)
-		print_markdown(out.file, &grid, 0, true);
+		grid_print_markdown(out.file, &grid, 0, true);
 	else if (grid.nrows > 0)
-		print_text(out.file, &grid, 0, true, o->ascii);
+		grid_print_text(out.file, &grid, 0, true, o->ascii);
 	else
 		fputs(
 		    "no instrumented process is running: start one with `optop -- CMD` or `optop exec -- CMD`\n",
@@ -44,7 +44,7 @@ run_list(struct options *o, struct error *err)
 	EACH(note, census.profile.notes)
 		print_line(stderr, "note: %s", *note);
 	census_free(&census);
-	return output_commit(&out, NULL, 0, err);
+	return atomic_file_commit(&out, NULL, 0, err);
 }
 
 /* Asking for a format, a table or repeats is asking for a report, unless it goes to a file. */
@@ -58,21 +58,21 @@ wants_screen(const struct options *o)
 static int
 run_watch(struct options *o, struct error *err)
 {
-	return wants_screen(o) ? dashboard_run(o, err) : batch_run(o, err);
+	return wants_screen(o) ? dashboard_run(o, err) : cmd_report(o, err);
 }
 
 static int
 run_demo(struct options *o, struct error *err)
 {
-	char *command[] = { home_installed("lib/optop/demo"), NULL };
+	char *command[] = { paths_installed("lib/optop/demo"), NULL };
 	int result;
 
-	o->target.command = command;
-	o->target.output = OUTPUT_TO_SCRATCH;
+	o->target.launch.command = command;
+	o->target.launch.output = OUTPUT_TO_SCRATCH;
 	if (!wants_screen(o) && o->duration == 0 && o->every == 0)
 		o->duration = DEMO_REPORT_SECONDS;
 	result = run_watch(o, err);
-	o->target.command = NULL;
+	o->target.launch.command = NULL;
 	free(command[0]);
 	return result;
 }
@@ -86,17 +86,17 @@ run_bench(struct options *o, struct error *err)
 
 	o->target.bench = &o->bench;
 	if (o->bench.from != NULL) {
-		result = session_load(o->bench.job = &job, o->baseline = o->bench.from, NULL, err);
+		result = watch_load(o->bench.job = &job, o->baseline = o->bench.from, NULL, err);
 		o->bench.top = o->top;
 		o->top = 0;
 		if (result == 0 && !profile_has_ops(&job))
 			result = error_set(err, "%s: nothing was recorded in it", o->bench.from);
 	}
 	if (result == 0 && wants_screen(o) && !o->bench.list) {
-		o->target.output = OUTPUT_TO_SCRATCH;
+		o->target.launch.output = OUTPUT_TO_SCRATCH;
 		result = dashboard_run(o, err);
 	} else if (result == 0) {
-		result = batch_run(o, err);
+		result = cmd_report(o, err);
 	}
 	profile_free(&job);
 	return result;
@@ -111,8 +111,8 @@ run_exec(struct options *o, struct error *err)
 }
 
 /* By enum command.  Each returns the exit status, or -1. */
-static int (*const commands[])(struct options *, struct error *) = { run_watch, run_demo, batch_run,
-	run_exec, run_list, diff_run, run_bench };
+static int (*const commands[])(struct options *, struct error *) = { run_watch, run_demo,
+	cmd_report, run_exec, run_list, cmd_diff, run_bench };
 
 /* The dashboard reports a mistake in the settings; a report needs them only for --ssh. */
 static int
@@ -121,11 +121,11 @@ run_command(struct options *o, struct error *err)
 	struct target *t = &o->target;
 	struct settings settings;
 
-	if (t->hosts != NULL) {
+	if (t->remote.hosts != NULL) {
 		if (settings_load(&settings, err) == -1 && !wants_screen(o))
 			print_line(stderr, "note: %s", err->text);
-		t->ssh = t->ssh != NULL ? t->ssh : settings.ssh_command;
-		t->remote_path = t->remote_path != NULL ? t->remote_path : settings.remote_path;
+		t->remote.ssh = t->remote.ssh != NULL ? t->remote.ssh : settings.ssh_command;
+		t->remote.path = t->remote.path != NULL ? t->remote.path : settings.remote_path;
 	}
 	return commands[o->command](o, err);
 }
@@ -160,7 +160,7 @@ main(int argc, char *argv[])
 	}
 	status = options_parse(&options, argv, &err);
 	if (argc == 2 && text_is(argv[1], STREAM_FLAG)) {
-		status = serve_run(&err);
+		status = cmd_stream(&err);
 	} else if (status == 0 && options.help) {
 		options_help(stdout, options.command == COMMAND_BENCH);
 	} else if (status == 0 && options.version) {

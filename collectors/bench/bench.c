@@ -33,15 +33,15 @@ static void
 add_recorded(cJSON *list, struct profile *job, size_t top)
 {
 	struct query q = { WINDOW_ALL, .brief = true };
-	struct table ops, shapes;
+	struct op_table ops, shapes;
 
-	table_build(&ops, job, &q);
+	op_table_build(&ops, job, &q);
 	q.group = GROUP_INPUTS;
 	q.nscopes = 1;
 	for (size_t i = 0; i < MIN(top, ops.rows.n); i++) {
 		q.scopes[0] = ops.rows.at[i].scope;
 		q.device = ops.rows.at[i].device;
-		table_build(&shapes, job, &q);
+		op_table_build(&shapes, job, &q);
 		for (size_t j = 0; j < MIN(TOP_SHAPES, shapes.rows.n); j++) {
 			const char *inputs = shapes.rows.at[j].title;
 			const char *pair[] = { ops.rows.at[i].title,
@@ -49,9 +49,9 @@ add_recorded(cJSON *list, struct profile *job, size_t top)
 
 			cJSON_AddItemToArray(list, cJSON_CreateStringArray(pair, 2));
 		}
-		table_free(&shapes);
+		op_table_free(&shapes);
 	}
-	table_free(&ops);
+	op_table_free(&ops);
 }
 
 static void
@@ -75,7 +75,7 @@ request_of(const struct target *target, int news)
 	cJSON *request = cJSON_CreateObject(), *ops = cJSON_AddArrayToObject(request, "ops");
 	char *text;
 
-	EACH(name, target->files)
+	EACH(name, b->ops)
 		cJSON_AddItemToArray(ops, cJSON_CreateString(*name));
 	if (b->job != NULL)
 		add_recorded(cJSON_AddArrayToObject(request, "recorded"), b->job,
@@ -88,8 +88,8 @@ request_of(const struct target *target, int news)
 	add_count(request, "runs", b->runs);
 	add_count(request, "batch", b->batch);
 	add_count(request, "threads", b->threads);
-	if (target->warmup != NULL)
-		cJSON_AddNumberToObject(request, "warmup", strtod(target->warmup, NULL));
+	if (target->recording.warmup != NULL)
+		cJSON_AddNumberToObject(request, "warmup", strtod(target->recording.warmup, NULL));
 	cJSON_AddBoolToObject(request, "backward", b->backward);
 	cJSON_AddBoolToObject(request, "list", b->list);
 	cJSON_AddNumberToObject(request, "news", news);
@@ -162,7 +162,7 @@ bench_sample(void *self, bool spans, struct error *err)
 	}
 	snprintf(text, sizeof(text), "the benchmark was cut short, after %d of %d", r->status->done,
 	    r->status->to_do);
-	r->status->failure = r->profile->trouble =
+	r->status->failure = r->status->trouble =
 	    r->status->done < r->status->to_do ? text_of(&r->profile->texts, text) : NULL;
 	if (r->status->exit_status >= 0 && r->status->exit_status < 128 &&
 	    !profile_has_ops(r->profile))
@@ -210,10 +210,10 @@ bench_open(const struct target *target, struct profile *p, struct status *status
 	int news = memfd_create("optop-bench", 0); /* The runner inherits it. */
 
 	/* Adapters would add to every time. */
-	*r =
-	    (struct runner){ { .command = r->command, .engines = "none", .output = target->output },
-		    { (char *)python, "-m", "optop._bench", request_of(target, news) }, NULL, p,
-		    status, profile_add_source(p, BENCH_ENGINE), news };
+	*r = (struct runner){ { .launch = { r->command, target->launch.output },
+				  .recording.engines = "none" },
+		{ (char *)python, "-m", "optop._bench", request_of(target, news) }, NULL, p, status,
+		profile_add_source(p, BENCH_ENGINE), news };
 	r->told->engine = r->told->command;
 	if (news == -1)
 		error_set(err, "memfd_create: %s", strerror(errno));

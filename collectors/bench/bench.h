@@ -6,6 +6,7 @@
 
 /* Texts are NULL and numbers 0 where the user has not said. */
 struct bench {
+	VEC(const char *) ops;
 	const char *python, *inputs, *category, *dtype, *device, *from;
 	long runs, batch, threads, top;
 	int profiler; /* Among profiler_names, or negative. */
@@ -15,7 +16,6 @@ struct bench {
 
 extern const char *const profiler_names[];
 
-/* The target's files are the ops' names. */
 extern const struct collector bench_collector;
 
 #endif

@@ -137,7 +137,7 @@ files_sample(void *self, bool spans, struct error *err)
 	struct files *fs = self;
 
 	(void)spans;
-	fs->profile->now_ns = fs->status->live ? monotonic_ns() : 0;
+	fs->profile->marks.now_ns = fs->status->live ? monotonic_ns() : 0;
 	return fs->stopped && fs->fd != -1 ? end_file(fs, file_finish(&fs->file, false), err) : 0;
 }
 
@@ -174,7 +174,8 @@ files_open(const struct target *target, struct profile *p, struct status *status
 
 	fs->profile = p;
 	fs->status = status;
-	fs->warmup = target->warmup != NULL ? strtoull(target->warmup, NULL, 10) : 0;
+	fs->warmup =
+	    target->recording.warmup != NULL ? strtoull(target->recording.warmup, NULL, 10) : 0;
 	fs->fd = -1;
 	EACH(path, target->files)
 		result = result == 0 ? add_input(fs, *path, false, err) : -1;

@@ -12,7 +12,7 @@ json_file_parse(struct file *f, const char **text)
 	while (*(p += strcspn(p, "[{")) != '\0' &&
 	    strchr("{}[]\"'", p[1 + strspn(p + 1, " \t\r\n")]) == NULL)
 		p++;
-	if ((root = literal_parse(p, text, f->err)) != NULL)
+	if ((root = python_literal_parse(p, text, f->err)) != NULL)
 		return root;
 	file_error(f, "line %zu: %s", text_line_of(f->text.at, *text), f->err->text);
 	return NULL;

@@ -63,7 +63,7 @@ attach(struct live *l, int fd, pid_t pid)
 		r.alive_ns = monotonic_ns();
 	reader_sample(&r);
 	window_admit(l->profile, r.source, r.header->started_ns);
-	if (l->status->log == NULL && l->target->command == NULL)
+	if (l->status->log == NULL && l->target->launch.command == NULL)
 		l->status->log = proc_output(pid);
 	*PUSH(l->readers) = r;
 	l->found_any = true;
@@ -140,14 +140,14 @@ sample_reader(struct live *l, struct reader *r, bool spans)
 		r->alive_ns = now_ns;
 	reader_sample(r);
 	if (spans || !s->live)
-		reader_spans(r, l->target->follow_spans);
+		reader_spans(r, l->target->manner.follow_spans);
 	if (!s->live && last_sign_ns(s, started_ns) < now_ns)
 		now_ns = last_sign_ns(s, started_ns);
 	s->elapsed_ns = less(now_ns, started_ns);
 	if (s->live)
 		return true;
 	reader_close(r);
-	if (!l->target->keep_ended)
+	if (!l->target->manner.keep_ended)
 		merge_ended(l->profile);
 	return false;
 }
@@ -215,11 +215,11 @@ live_sample(void *self, bool spans, struct error *err)
 	size_t kept = 0;
 
 	(void)err;
-	if (l->target->command != NULL)
+	if (l->target->launch.command != NULL)
 		follow_command(l);
 	else if (monotonic_ns() >= l->next_scan_ns)
 		scan(l);
-	l->profile->now_ns = monotonic_ns();
+	l->profile->marks.now_ns = monotonic_ns();
 	EACH(r, l->readers)
 		if (sample_reader(l, r, spans))
 			l->readers.at[kept++] = *r;
@@ -258,7 +258,7 @@ live_close(void *self)
 {
 	struct live *l = self;
 
-	if (l->status->log != NULL && l->target->output == OUTPUT_TO_SCRATCH)
+	if (l->status->log != NULL && l->target->launch.output == OUTPUT_TO_SCRATCH)
 		unlink(l->status->log);
 	free((void *)l->status->log);
 	l->status->log = NULL;
@@ -285,9 +285,10 @@ check_pids(struct live *l, struct error *err)
 			found |= proc_descends(&list, (pid_t)r->source->pid, *pid);
 		if (found || result == -1)
 			continue;
-		if (l->refusal.text[0] != '\0' && !(l->target->patient && l->profile->notes.n == 0))
+		if (l->refusal.text[0] != '\0' &&
+		    !(l->target->manner.patient && l->profile->notes.n == 0))
 			result = error_set(err, "%s", l->refusal.text);
-		else if (explain_process(*pid, err) == -1 || !l->target->patient)
+		else if (explain_process(*pid, err) == -1 || !l->target->manner.patient)
 			result = -1;
 	}
 	free(list.all.at);
@@ -300,23 +301,23 @@ start(struct live *l, struct error *err)
 	struct error missing;
 	struct rlimit files;
 
-	if (l->target->command != NULL &&
+	if (l->target->launch.command != NULL &&
 	    (inbox_open(&l->inbox, err) == -1 ||
 		launch_start(l->target, &l->inbox, &l->spool, l->status, err) == -1))
 		return -1;
-	if (l->target->command != NULL && hooks_check(&missing) == -1)
+	if (l->target->launch.command != NULL && hooks_check(&missing) == -1)
 		profile_note(l->profile, "%s", missing.text);
 	/*
 	 * A descriptor for each process.  Only now, so that the command has the user's own limit.
 	 */
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	if (l->target->command != NULL)
+	if (l->target->launch.command != NULL)
 		return 0;
 	scan(l);
-	if (l->target->returning)
+	if (l->target->manner.returning)
 		return 0;
-	if (l->target->pids.n == 0 && l->readers.n == 0 && !l->target->patient)
+	if (l->target->pids.n == 0 && l->readers.n == 0 && !l->target->manner.patient)
 		return error_set(err, "%s",
 		    l->refusal.text[0] != '\0' ?
 			l->refusal.text :

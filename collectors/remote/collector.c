@@ -40,15 +40,15 @@ struct remote {
 
 /* Not as a text, which would be cut short and made valid UTF-8. */
 static void
-add_word(struct delta *d, const char *word)
+add_word(struct wire *d, const char *word)
 {
-	delta_count(d, strlen(word));
+	wire_count(d, strlen(word));
 	while (*word != '\0')
 		*PUSH(d->bytes) = (unsigned char)*word++;
 }
 
 static void
-add_option(struct delta *d, const char *option, const char *value)
+add_option(struct wire *d, const char *option, const char *value)
 {
 	if (value != NULL) {
 		add_word(d, option);
@@ -61,13 +61,13 @@ static void
 ask(struct remote *r, struct host *h)
 {
 	const struct target *t = r->target;
-	struct delta d = { .reading = false };
+	struct wire d = { .reading = false };
 	char number[16];
 
-	delta_number(&d, monotonic_ns());
-	delta_number(&d, t->patient);
-	delta_number(&d, h->answered);
-	delta_number(&d, h->birth);
+	wire_number(&d, monotonic_ns());
+	wire_number(&d, t->manner.patient);
+	wire_number(&d, h->answered);
+	wire_number(&d, h->birth);
 	EACH(file, t->files) {
 		/* So that it is not taken for a command's name. */
 		char *path = xformat("%s%s", **file != '/' ? "./" : "", *file);
@@ -80,14 +80,14 @@ ask(struct remote *r, struct host *h)
 		add_option(&d, "-p", number);
 	}
 	if (h->job == 0) {
-		add_option(&d, "--warmup", t->warmup);
-		add_option(&d, "--sample", t->sample);
-		add_option(&d, "--engines", t->engines);
-		if (t->standby)
+		add_option(&d, "--warmup", t->recording.warmup);
+		add_option(&d, "--sample", t->recording.sample);
+		add_option(&d, "--engines", t->recording.engines);
+		if (t->recording.standby)
 			add_word(&d, "--standby");
-		if (t->command != NULL)
+		if (t->launch.command != NULL)
 			add_word(&d, "--");
-		for (char **word = t->command; word != NULL && *word != NULL; word++)
+		for (char **word = t->launch.command; word != NULL && *word != NULL; word++)
 			add_word(&d, *word);
 	}
 	h->greeted = h->asked = true;
@@ -101,7 +101,8 @@ hang_up(struct remote *r, struct host *h, const char *reason, bool for_good)
 	for_good |= !ssh_end(&h->ssh, r->target, &h->trouble);
 	if (reason != NULL)
 		error_set(&h->trouble, "%s", reason);
-	for_good |= !h->answered && (r->target->command != NULL || !r->target->patient);
+	for_good |=
+	    !h->answered && (r->target->launch.command != NULL || !r->target->manner.patient);
 	h->done = h->failed = for_good;
 	h->greeted = false;
 	h->delay_ns = MIN(MAX(2 * h->delay_ns, SECOND_NS), RETRY_MAX_NS);
@@ -176,7 +177,7 @@ take_bulletin(struct remote *r, struct host *h, const struct bulletin *b)
 static void
 take_messages(struct remote *r, struct host *h)
 {
-	struct delta d = { .texts = &r->profile->texts };
+	struct wire d = { .texts = &r->profile->texts };
 	struct bulletin bulletin;
 	ssize_t size;
 	bool good;
@@ -251,17 +252,17 @@ remote_sample(void *self, bool spans, struct error *err)
 		status->ended &= h->done;
 		status->waiting |= !h->done && !h->answered && h->trouble.text[0] == '\0';
 		status->live |= h->status.live;
-		running |= !h->done && r->target->command != NULL;
+		running |= !h->done && r->target->launch.command != NULL;
 		hopeless &= !h->answered && h->trouble.text[0] != '\0';
 		worst = MAX(worst, h->status.exit_status);
 	}
 	status->child = running ? REMOTE_CHILD : 0;
-	status->exit_status = r->target->command != NULL && !running ? worst : -1;
-	r->profile->trouble = text_of(&r->profile->texts, trouble);
-	r->profile->now_ns = status->live ? monotonic_ns() : 0;
+	status->exit_status = r->target->launch.command != NULL && !running ? worst : -1;
+	status->trouble = text_of(&r->profile->texts, trouble);
+	r->profile->marks.now_ns = status->live ? monotonic_ns() : 0;
 	EACH(h, r->hosts)
 		if (h->failed || !h->answered)
-			status->failure = r->profile->trouble;
+			status->failure = status->trouble;
 	merge_ended(r->profile);
 	if (!hopeless)
 		return 0;
@@ -292,7 +293,7 @@ remote_stop(void *self, int signal)
 {
 	struct remote *r = self;
 
-	if (r->target->command == NULL)
+	if (r->target->launch.command == NULL)
 		return;
 	r->signal = signal;
 	EACH(h, r->hosts) {
@@ -349,7 +350,7 @@ remote_open(
 	*r = (struct remote){ target, p, status, .epoll = epoll_create1(EPOLL_CLOEXEC) };
 	if (r->epoll == -1)
 		result = error_set(err, "epoll: %s", strerror(errno));
-	for (const char *name = target->hosts; result == 0; name += strcspn(name, ",") + 1) {
+	for (const char *name = target->remote.hosts; result == 0; name += strcspn(name, ",") + 1) {
 		result = add_host(r, text_intern(&p->texts, name, strcspn(name, ",")), err);
 		if (strchr(name, ',') == NULL)
 			break;

@@ -7,7 +7,7 @@
 #include "collectors/remote/stream.h"
 
 int
-frame_send(int fd, struct delta *d)
+frame_send(int fd, struct wire *d)
 {
 	uLongf size = compressBound(d->bytes.n);
 	unsigned char *frame = xcalloc(FRAME_HEAD + size, 1);
@@ -27,7 +27,7 @@ frame_send(int fd, struct delta *d)
 }
 
 ssize_t
-frame_open(const unsigned char *bytes, size_t size, struct delta *d)
+frame_open(const unsigned char *bytes, size_t size, struct wire *d)
 {
 	uint32_t sizes[2];
 	uLongf packed, whole;
@@ -42,7 +42,7 @@ frame_open(const unsigned char *bytes, size_t size, struct delta *d)
 		return -1;
 	if (size < FRAME_HEAD + packed)
 		return 0;
-	*d = (struct delta){ { xcalloc(whole, 1) }, .reading = true, .texts = d->texts };
+	*d = (struct wire){ { xcalloc(whole, 1) }, .reading = true, .texts = d->texts };
 	if (uncompress(d->bytes.at, &whole, bytes + FRAME_HEAD, packed) == Z_OK) {
 		d->bytes.n = whole;
 		return (ssize_t)(FRAME_HEAD + packed);

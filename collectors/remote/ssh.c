@@ -39,8 +39,9 @@ become_ssh(const struct target *target, const char *host, bool overriding, const
 	for (int i = 0; i < 3; i++)
 		dup2(ends[i], i);
 	setenv("SSH_ASKPASS_REQUIRE", "never", 1);
-	execl("/bin/sh", "sh", "-c", xformat("exec %s%s \"$@\"", target->ssh, override), "sh", "-T",
-	    "-oBatchMode=yes", "--", host, remote_command(target->remote_path), (char *)NULL);
+	execl("/bin/sh", "sh", "-c", xformat("exec %s%s \"$@\"", target->remote.ssh, override),
+	    "sh", "-T", "-oBatchMode=yes", "--", host, remote_command(target->remote.path),
+	    (char *)NULL);
 	_exit(127);
 }
 
@@ -147,7 +148,7 @@ explain(char *complaint, int status, const struct target *target, struct error *
 	else if (status == 126 || status == 127)
 		error_set(why,
 		    "cannot run %s there (%s); install it, or name it with --remote-path",
-		    target->remote_path, line);
+		    target->remote.path, line);
 	else if (status == 2 && strstr(line, STREAM_FLAG) != NULL)
 		error_set(why, "its optop is too old for --ssh: upgrade it");
 	else if (locked_out)

@@ -7,17 +7,17 @@
 #define COST_UNIT 1e6
 
 static void
-sync_bulletin(struct delta *d, struct bulletin *b)
+sync_bulletin(struct wire *d, struct bulletin *b)
 {
 	struct status *status = &b->status;
 
-	b->error = delta_text(d, b->error);
-	b->birth = delta_number(d, b->birth);
-	status->log = delta_text(d, status->log);
-	status->ended = delta_number(d, status->ended) != 0;
-	status->live = delta_number(d, status->live) != 0;
-	status->child = (pid_t)(delta_number(d, (uint64_t)status->child) % INT32_MAX);
-	status->exit_status = (int)(delta_number(d, (uint64_t)status->exit_status + 1) % 257) - 1;
+	b->error = wire_text(d, b->error);
+	b->birth = wire_number(d, b->birth);
+	status->log = wire_text(d, status->log);
+	status->ended = wire_number(d, status->ended) != 0;
+	status->live = wire_number(d, status->live) != 0;
+	status->child = (pid_t)(wire_number(d, (uint64_t)status->child) % INT32_MAX);
+	status->exit_status = (int)(wire_number(d, (uint64_t)status->exit_status + 1) % 257) - 1;
 }
 
 static struct link *
@@ -37,29 +37,29 @@ drop_link(struct stream *s, struct link *link)
 }
 
 void
-stream_write(struct stream *s, struct delta *d, struct profile *p, struct bulletin b)
+stream_write(struct stream *s, struct wire *d, struct profile *p, struct bulletin b)
 {
 	size_t n = b.status.live || b.status.ended ? p->sources.n : 0;
 	uint64_t *costs = xcalloc(n, sizeof(*costs));
 
-	*d = (struct delta){ .texts = &s->profile->texts, .shift_ns = s->shift_ns };
+	*d = (struct wire){ .texts = &s->profile->texts, .shift_ns = s->shift_ns };
 	sync_bulletin(d, &b);
-	delta_number(d, p->lost_processes - s->lost_processes);
+	wire_number(d, p->lost_processes - s->lost_processes);
 	s->lost_processes = p->lost_processes;
-	for (delta_count(d, p->notes.n - s->notes); s->notes < p->notes.n; s->notes++)
-		delta_text(d, p->notes.at[s->notes]);
-	delta_count(d, n);
+	for (wire_count(d, p->notes.n - s->notes); s->notes < p->notes.n; s->notes++)
+		wire_text(d, p->notes.at[s->notes]);
+	wire_count(d, n);
 	for (size_t i = 0, kept = 0; i < n; i++) {
 		struct source *source = p->sources.at[kept];
 		struct link *link =
-		    link_of(s, delta_number(d, source->identity != 0 ? source->identity : i));
+		    link_of(s, wire_number(d, source->identity != 0 ? source->identity : i));
 		bool renamed =
 		    link->source->command == NULL || !text_is(link->source->name, source->name);
 
-		delta_text(d, renamed ? source->name : NULL);
+		wire_text(d, renamed ? source->name : NULL);
 		link->source->name = text_of(d->texts, source->name);
 		costs[i] = (uint64_t)(source->run_cost * COST_UNIT);
-		delta_source(d, link->source, source);
+		wire_source(d, link->source, source);
 		if (source->live) {
 			kept++;
 			continue;
@@ -69,7 +69,7 @@ stream_write(struct stream *s, struct delta *d, struct profile *p, struct bullet
 		drop_link(s, link);
 	}
 	for (size_t i = 0; i < n; i++)
-		delta_number(d, costs[i]);
+		wire_number(d, costs[i]);
 	free(costs);
 }
 
@@ -91,18 +91,18 @@ start_over(struct source *source)
 }
 
 static struct source *
-read_source(struct stream *s, struct delta *d)
+read_source(struct stream *s, struct wire *d)
 {
-	struct link *link = link_of(s, delta_number(d, 0));
+	struct link *link = link_of(s, wire_number(d, 0));
 	struct source *source = link->source;
 	bool known = source->host != NULL;
-	const char *name = delta_text(d, NULL);
+	const char *name = wire_text(d, NULL);
 	char *title;
 
 	if (!link->current)
 		start_over(source);
 	link->current = true;
-	delta_source(d, source, source);
+	wire_source(d, source, source);
 	if (name != NULL || source->host == NULL) {
 		source->name = text_of(
 		    d->texts, title = xformat("%s: %s", s->host, name != NULL ? name : "?"));
@@ -123,30 +123,30 @@ read_source(struct stream *s, struct delta *d)
 
 /* After them come their costs, unless the sender is from before there were any. */
 static void
-read_sources(struct stream *s, struct delta *d)
+read_sources(struct stream *s, struct wire *d)
 {
 	VEC(struct source *) sources = { 0 };
 
-	for (size_t n = delta_count(d, 0); n > 0 && !d->bad; n--) {
+	for (size_t n = wire_count(d, 0); n > 0 && !d->bad; n--) {
 		struct source *source = read_source(s, d);
 
 		*PUSH(sources) = source;
 	}
 	EACH(source, sources)
 		if (d->at < d->bytes.n)
-			(*source)->run_cost = (double)delta_number(d, 0) / COST_UNIT;
+			(*source)->run_cost = (double)wire_number(d, 0) / COST_UNIT;
 	free(sources.at);
 }
 
 bool
-stream_read(struct stream *s, struct delta *d, struct bulletin *b)
+stream_read(struct stream *s, struct wire *d, struct bulletin *b)
 {
 	struct bulletin heard = { .error = NULL };
 
 	sync_bulletin(d, &heard);
-	s->profile->lost_processes += delta_number(d, 0);
-	for (size_t n = delta_count(d, 0); n > 0 && !d->bad; n--) {
-		const char *note = delta_text(d, NULL);
+	s->profile->lost_processes += wire_number(d, 0);
+	for (size_t n = wire_count(d, 0); n > 0 && !d->bad; n--) {
+		const char *note = wire_text(d, NULL);
 
 		profile_note(s->profile, "%s: %s", s->host, note != NULL ? note : "");
 	}

@@ -44,18 +44,18 @@ struct bulletin {
 /* frame.c */
 
 /* Writes a frame and frees the bytes.  Returns 0, or -1 with errno. */
-int frame_send(int fd, struct delta *d);
+int frame_send(int fd, struct wire *d);
 
 /* Unpacks the first frame for reading.  Returns its size, 0 if it is not whole yet, or -1. */
-ssize_t frame_open(const unsigned char *bytes, size_t size, struct delta *d);
+ssize_t frame_open(const unsigned char *bytes, size_t size, struct wire *d);
 
 /* stream.c */
 
 /* Adds a message, and frees the sources that have ended: they are the receiver's to keep. */
-void stream_write(struct stream *s, struct delta *d, struct profile *p, struct bulletin b);
+void stream_write(struct stream *s, struct wire *d, struct profile *p, struct bulletin b);
 
 /* Returns whether the message made sense. */
-bool stream_read(struct stream *s, struct delta *d, struct bulletin *b);
+bool stream_read(struct stream *s, struct wire *d, struct bulletin *b);
 
 /* A new connection sends everything again. */
 void stream_restart(struct stream *s);

@@ -7,11 +7,11 @@
 
 /* Brings a field of the mirror `m` up to date with that of `now`. */
 #define FIELD(field) (m->field = difference(d, m->field, now->field))
-#define FLAG(field) (m->field = delta_number(d, now->field) != 0)
+#define FLAG(field) (m->field = wire_number(d, now->field) != 0)
 #define MOMENT(field) (m->field = difference(d, m->field, shifted(d, now->field)))
 
 static unsigned char
-byte(struct delta *d, unsigned char value)
+byte(struct wire *d, unsigned char value)
 {
 	if (!d->reading)
 		return *PUSH(d->bytes) = value;
@@ -21,7 +21,7 @@ byte(struct delta *d, unsigned char value)
 
 /* Seven bits to a byte, lowest first. */
 uint64_t
-delta_number(struct delta *d, uint64_t n)
+wire_number(struct wire *d, uint64_t n)
 {
 	uint64_t value = 0;
 
@@ -36,17 +36,17 @@ delta_number(struct delta *d, uint64_t n)
 }
 
 size_t
-delta_count(struct delta *d, size_t n)
+wire_count(struct wire *d, size_t n)
 {
-	n = delta_number(d, n);
+	n = wire_number(d, n);
 	d->bad |= d->reading && n > d->bytes.n - d->at;
 	return d->bad ? 0 : n;
 }
 
 const char *
-delta_text(struct delta *d, const char *text)
+wire_text(struct wire *d, const char *text)
 {
-	size_t size = delta_count(d, text != NULL ? strlen(text) : 0);
+	size_t size = wire_count(d, text != NULL ? strlen(text) : 0);
 
 	if (d->reading && size > 0)
 		text = (const char *)d->bytes.at + d->at;
@@ -57,29 +57,29 @@ delta_text(struct delta *d, const char *text)
 
 /* Its sign is its lowest bit, so that a small one is short either way. */
 static uint64_t
-difference(struct delta *d, uint64_t then, uint64_t now)
+difference(struct wire *d, uint64_t then, uint64_t now)
 {
-	uint64_t n = delta_number(d, (now - then) << 1 ^ -((now - then) >> 63));
+	uint64_t n = wire_number(d, (now - then) << 1 ^ -((now - then) >> 63));
 
 	return then + (n >> 1 ^ -(n & 1));
 }
 
 static uint64_t
-shifted(const struct delta *d, uint64_t ns)
+shifted(const struct wire *d, uint64_t ns)
 {
 	return ns != 0 && ns != UNKNOWN ? ns + d->shift_ns : ns;
 }
 
 static void
-sync_text(struct delta *d, const char **mirror, const char *now)
+sync_text(struct wire *d, const char **mirror, const char *now)
 {
-	if (delta_number(d, text_hash(*mirror) != text_hash(now)) != 0)
-		*mirror = delta_text(d, now);
+	if (wire_number(d, text_hash(*mirror) != text_hash(now)) != 0)
+		*mirror = wire_text(d, now);
 }
 
 /* Self time mostly moves with the total. */
 static struct tally
-sync_tally(struct delta *d, struct tally then, struct tally now)
+sync_tally(struct wire *d, struct tally then, struct tally now)
 {
 	uint64_t inner_ns = difference(d, then.total_ns - then.self_ns, now.total_ns - now.self_ns);
 
@@ -90,7 +90,7 @@ sync_tally(struct delta *d, struct tally then, struct tally now)
 }
 
 static void
-sync_histogram(struct delta *d, struct histogram *m, const struct histogram *now)
+sync_histogram(struct wire *d, struct histogram *m, const struct histogram *now)
 {
 	uint64_t first = difference(d, m->first, now->first), n = difference(d, m->n, now->n),
 		 *counts;
@@ -104,7 +104,7 @@ sync_histogram(struct delta *d, struct histogram *m, const struct histogram *now
 }
 
 static void
-sync_stats(struct delta *d, struct stats *m, const struct stats *now)
+sync_stats(struct wire *d, struct stats *m, const struct stats *now)
 {
 	struct tally tally = sync_tally(d, stats_tally(m), stats_tally(now));
 	uint64_t low = difference(d, (uint64_t)m->sum_squares, (uint64_t)now->sum_squares);
@@ -123,7 +123,7 @@ sync_stats(struct delta *d, struct stats *m, const struct stats *now)
 }
 
 static void
-sync_key(struct delta *d, struct key *m, const struct key *now)
+sync_key(struct wire *d, struct key *m, const struct key *now)
 {
 	sync_text(d, &m->name, now->name);
 	sync_text(d, &m->device, now->device);
@@ -132,7 +132,7 @@ sync_key(struct delta *d, struct key *m, const struct key *now)
 	sync_text(d, &m->inputs, now->inputs);
 	sync_text(d, &m->label, now->label);
 	sync_text(d, &m->thread, now->thread);
-	m->phase = delta_number(d, now->phase) % PHASES;
+	m->phase = wire_number(d, now->phase) % PHASES;
 	if (m->device == NULL)
 		m->device = text_of(d->texts, HOST_DEVICE);
 }
@@ -147,9 +147,9 @@ counts_differ(const struct counts *a, const struct counts *b)
 }
 
 static void
-sync_variants(struct delta *d, struct source *m, const struct source *now)
+sync_variants(struct wire *d, struct source *m, const struct source *now)
 {
-	for (size_t fresh = delta_count(d, now->variants.n - m->variants.n); fresh > 0 && !d->bad;
+	for (size_t fresh = wire_count(d, now->variants.n - m->variants.n); fresh > 0 && !d->bad;
 	     fresh--) {
 		struct key *key = &PUSH(m->variants)->key;
 
@@ -159,7 +159,7 @@ sync_variants(struct delta *d, struct source *m, const struct source *now)
 		struct counts *then = &m->variants.at[i].counts;
 		const struct counts *c = &now->variants.at[i].counts;
 
-		if (delta_number(d, counts_differ(then, c)) != 0) {
+		if (wire_number(d, counts_differ(then, c)) != 0) {
 			sync_stats(d, &then->stats, &c->stats);
 			then->unfinished = sync_tally(d, then->unfinished, c->unfinished);
 		}
@@ -167,7 +167,7 @@ sync_variants(struct delta *d, struct source *m, const struct source *now)
 }
 
 static void
-sync_run(struct delta *d, struct run *m, const struct run *now)
+sync_run(struct wire *d, struct run *m, const struct run *now)
 {
 	FIELD(index), FIELD(duration_ns), MOMENT(start_ns);
 	for (int i = 0; i < PHASES; i++)
@@ -176,16 +176,16 @@ sync_run(struct delta *d, struct run *m, const struct run *now)
 
 static void
 sync_breakdown(
-    struct delta *d, struct breakdown *m, const struct breakdown *now, const struct source *s)
+    struct wire *d, struct breakdown *m, const struct breakdown *now, const struct source *s)
 {
 	size_t n;
 
-	if (delta_number(
+	if (wire_number(
 		d, now->valid && (!m->valid || m->run.index != now->run.index || !s->live)) == 0)
 		return;
 	m->valid = true;
 	sync_run(d, &m->run, &now->run);
-	n = delta_count(d, now->parts.n);
+	n = wire_count(d, now->parts.n);
 	for (size_t i = 0; i < n && !d->bad; i++) {
 		struct part *part = i < m->parts.n ? &m->parts.at[i] : PUSH(m->parts);
 
@@ -199,8 +199,7 @@ sync_breakdown(
 
 /* A history has no holes, and ends with the latest run.  At the end it is made whole. */
 static void
-sync_history(
-    struct delta *d, struct series *m, const struct series *now, uint64_t gained, bool live)
+sync_history(struct wire *d, struct series *m, const struct series *now, uint64_t gained, bool live)
 {
 	size_t fresh = MIN(gained, now->history.n),
 	       keep = MIN(m->history.n, now->history.n - fresh);
@@ -209,12 +208,12 @@ sync_history(
 		fresh = live ? RUNS_AT_ONCE : now->history.n;
 		keep = 0;
 	}
-	keep = delta_number(d, keep);
+	keep = wire_number(d, keep);
 	if (keep > 0 && keep < m->history.n)
 		memmove(
 		    m->history.at, m->history.at + m->history.n - keep, keep * sizeof(struct run));
 	m->history.n = MIN(keep, m->history.n);
-	for (fresh = delta_count(d, fresh); fresh > 0 && !d->bad; fresh--) {
+	for (fresh = wire_count(d, fresh); fresh > 0 && !d->bad; fresh--) {
 		struct run run =
 		    m->history.n > 0 ? m->history.at[m->history.n - 1] : (struct run){ 0 };
 
@@ -225,9 +224,9 @@ sync_history(
 
 /* Later epochs change earlier ones, so they go whole: at first, and at the end. */
 static void
-sync_iterations(struct delta *d, struct series *mirror, const struct series *series, bool live)
+sync_iterations(struct wire *d, struct series *mirror, const struct series *series, bool live)
 {
-	size_t n = delta_count(d, live && mirror->iterations.n > 0 ? 0 : series->iterations.n);
+	size_t n = wire_count(d, live && mirror->iterations.n > 0 ? 0 : series->iterations.n);
 
 	for (size_t i = 0; i < n && !d->bad; i++) {
 		struct iteration *m =
@@ -241,7 +240,7 @@ sync_iterations(struct delta *d, struct series *mirror, const struct series *ser
 }
 
 static void
-sync_series(struct delta *d, struct series *m, const struct series *now, const struct source *s)
+sync_series(struct wire *d, struct series *m, const struct series *now, const struct source *s)
 {
 	uint64_t gained = now->counts.stats.calls - m->counts.stats.calls, bits;
 
@@ -252,7 +251,7 @@ sync_series(struct delta *d, struct series *m, const struct series *now, const s
 	FIELD(counts.recorded), FIELD(counts.recorded_ns), FIELD(counts.log_count);
 	MOMENT(counts.first_ns), MOMENT(counts.end_ns);
 	memcpy(&bits, &now->counts.log2_sum, sizeof(bits));
-	bits = delta_number(d, bits);
+	bits = wire_number(d, bits);
 	memcpy(&m->counts.log2_sum, &bits, sizeof(bits));
 	for (int i = 0; i < KEPT_RUNS; i++)
 		sync_breakdown(d, &m->kept[i], &now->kept[i], s);
@@ -262,7 +261,7 @@ sync_series(struct delta *d, struct series *m, const struct series *now, const s
 }
 
 void
-delta_source(struct delta *d, struct source *m, const struct source *now)
+wire_source(struct wire *d, struct source *m, const struct source *now)
 {
 	size_t n;
 
@@ -274,7 +273,7 @@ delta_source(struct delta *d, struct source *m, const struct source *now)
 	for (int i = 0; i < LOST_KINDS; i++)
 		FIELD(lost[i]);
 	sync_variants(d, m, now);
-	n = delta_count(d, now->series.n);
+	n = wire_count(d, now->series.n);
 	for (size_t i = 0; i < n && !(d->bad |= i == SERIES_MAX); i++) {
 		struct series *series = i < m->series.n ? &m->series.at[i] : PUSH(m->series);
 

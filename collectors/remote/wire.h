@@ -8,7 +8,7 @@
 
 #include "core/profile/profile.h"
 
-struct delta {
+struct wire {
 	VEC(unsigned char) bytes;
 	bool reading;
 	bool bad;	     /* What was read makes no sense.  The mirror is still safe to use. */
@@ -18,13 +18,13 @@ struct delta {
 };
 
 /* Each writes its argument, or else reads; and returns the value. */
-uint64_t delta_number(struct delta *d, uint64_t n);
-const char *delta_text(struct delta *d, const char *text);
+uint64_t wire_number(struct wire *d, uint64_t n);
+const char *wire_text(struct wire *d, const char *text);
 
 /* The number of items that follow, which is checked against the bytes that are left. */
-size_t delta_count(struct delta *d, size_t n);
+size_t wire_count(struct wire *d, size_t n);
 
 /* A reader passes its mirror as `now` too.  Names, hosts and single spans are left out. */
-void delta_source(struct delta *d, struct source *mirror, const struct source *now);
+void wire_source(struct wire *d, struct source *mirror, const struct source *now);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef BENCH_CASES_H
 #define BENCH_CASES_H
 
-#include "core/grid/grid.h"
+#include "core/analysis/query.h"
 
 #define BENCH_ENGINE "optop bench"
 
@@ -11,15 +11,15 @@
 
 enum pass { PASS_FORWARD, PASS_BACKWARD, PASS_WALL, PASSES };
 
-struct one_case {
+struct bench_case {
 	const char *name, *device, *inputs, *category, *failure;
 	size_t first, order; /* The places where its op, and it, were first met. */
 	struct stats passes[PASSES];
 	double then_ns; /* In the baseline, or NAN. */
 };
 
-struct cases {
-	VEC(struct one_case) all;
+struct bench_cases {
+	VEC(struct bench_case) all;
 	bool against_job; /* The baseline is no benchmark. */
 };
 
@@ -30,19 +30,21 @@ bool profile_is_bench(const struct profile *p);
  * They come by op, in the order in which they were met, those without times last.  The baseline may
  * be NULL.
  */
-void cases_build(struct cases *cases, const struct profile *p, const struct query *q,
+void bench_cases_build(struct bench_cases *cases, const struct profile *p, const struct query *q,
     const struct profile *baseline);
-void cases_free(struct cases *cases);
+void bench_cases_free(struct bench_cases *cases);
+
+/* Fails if some cases failed, and none was timed. */
+int bench_cases_check(const struct profile *p, struct error *err);
 
 /* The case with the same op, inputs and device, in any profile; or NULL.  One without times has no
  * device. */
-const struct one_case *cases_find(const struct cases *cases, const struct one_case *like);
+const struct bench_case *bench_cases_find(
+    const struct bench_cases *cases, const struct bench_case *like);
 
 /* For one call: the mean of a pass, the sum of those, and the bytes allocated.  NAN if unknown. */
-double case_pass_ns(const struct one_case *c, enum pass pass);
-double case_ns(const struct one_case *c);
-double case_alloc_bytes(const struct one_case *c);
-
-struct grid grid_of_cases(const struct cases *cases);
+double bench_case_pass_ns(const struct bench_case *c, enum pass pass);
+double bench_case_ns(const struct bench_case *c);
+double bench_case_alloc_bytes(const struct bench_case *c);
 
 #endif

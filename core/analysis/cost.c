@@ -31,13 +31,13 @@ add_source(struct load *load, const struct source *s, int mark)
 
 /* It goes by the time in runs, since a server may be idle for the rest. */
 double
-cost_percent(const struct profile *p, const struct table *t)
+cost_percent(const struct profile *p, const struct op_table *t)
 {
 	struct load load = { 0 };
 	double cost_ns;
 
 	EACH(s, p->sources)
-		if (p->now_ns != 0 && (*s)->span_cost_ns != UNKNOWN &&
+		if (p->marks.now_ns != 0 && (*s)->span_cost_ns != UNKNOWN &&
 		    query_has_source(&t->query, *s))
 			add_source(&load, *s, window_range(p, t->query.window).from);
 	if (load.sources == 0 || t->run != NULL || t->elapsed_ns == UNKNOWN)

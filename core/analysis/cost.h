@@ -5,6 +5,6 @@
 #include "core/analysis/op_table.h"
 
 /* How much longer a live table's runs take than they would bare, in percent; or NAN. */
-double cost_percent(const struct profile *p, const struct table *t);
+double cost_percent(const struct profile *p, const struct op_table *t);
 
 #endif

@@ -5,7 +5,7 @@
 #include "core/analysis/op_table.h"
 
 void
-row_add(struct row *sum, const struct row *row)
+op_row_add(struct op_row *sum, const struct op_row *row)
 {
 	struct tally tally = stats_tally(&sum->stats);
 	uint64_t alloc_bytes = sum->stats.alloc_bytes + row->stats.alloc_bytes;
@@ -30,44 +30,44 @@ row_add(struct row *sum, const struct row *row)
 }
 
 double
-row_units(const struct table *t, const struct row *row)
+op_row_units(const struct op_table *t, const struct op_row *row)
 {
 	return t->per == PER_RUN && row->own_runs != 0 ? row->own_runs : t->units;
 }
 
 static double
-per_unit(const struct table *t, const struct row *row, uint64_t in_runs, uint64_t in_all)
+per_unit(const struct op_table *t, const struct op_row *row, uint64_t in_runs, uint64_t in_all)
 {
 	uint64_t n = t->per == PER_RUN ? in_runs : in_all;
 
-	return n != UNKNOWN ? (double)n / row_units(t, row) : NAN;
+	return n != UNKNOWN ? (double)n / op_row_units(t, row) : NAN;
 }
 
 double
-row_unit_ns(const struct table *t, const struct row *row)
+op_row_unit_ns(const struct op_table *t, const struct op_row *row)
 {
 	return per_unit(t, row, row->whole.self_ns, row->sums.self_ns);
 }
 
 double
-row_unit_calls(const struct table *t, const struct row *row)
+op_row_unit_calls(const struct op_table *t, const struct op_row *row)
 {
 	return per_unit(t, row, row->whole.calls, row->sums.calls);
 }
 
 void
-rows_fold_data(struct table *t, const char *device)
+op_table_fold_data(struct op_table *t, const char *device)
 {
-	struct row sum = { .stats = { 0 } }, *data;
-	struct row outer = sum;
+	struct op_row sum = { .stats = { 0 } }, *data;
+	struct op_row outer = sum;
 	size_t kept = 0, n = t->rows.n;
 
-	for (struct row *row = t->rows.at; n > 0 && row < t->rows.at + n; row++) {
+	for (struct op_row *row = t->rows.at; n > 0 && row < t->rows.at + n; row++) {
 		if (row->kind != ROW_DATA || row->device != device) {
 			t->rows.at[kept++] = *row;
 			continue;
 		}
-		row_add(&sum, row);
+		op_row_add(&sum, row);
 		if (row->stats.total_ns < outer.stats.total_ns) {
 			stats_free(&row->stats);
 		} else {

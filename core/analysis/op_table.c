@@ -13,7 +13,7 @@ struct piece {
 	const struct key *key;
 	const struct stats *now, *then;
 	struct tally gain, whole;
-	struct tally sums; /* One of those two; see struct row. */
+	struct tally sums; /* One of those two; see struct op_row. */
 };
 
 struct device_time {
@@ -22,7 +22,7 @@ struct device_time {
 };
 
 struct builder {
-	struct table *table;
+	struct op_table *table;
 	struct profile *profile;
 	const struct query *query;
 	const char *host, *gaps, *varied, *other; /* These, and the next two, are interned. */
@@ -89,33 +89,33 @@ host_ns(struct builder *b, const char *label)
 	return &b->host_times.at[b->host_times.n - 1].ns;
 }
 
-static struct row *
+static struct op_row *
 row_for(struct builder *b, struct scope scope, const char *device, enum row_kind kind)
 {
-	struct table *t = b->table;
+	struct op_table *t = b->table;
 	uint64_t id =
 	    hash_mix(hash_mix(text_hash(scope.name), text_hash(device)), scope.process + kind);
 	uintptr_t *place = map_at(&b->index, id);
 
 	if (*place == 0) {
-		*PUSH(t->rows) = (struct row){ scope, scope.name, device, id, kind, .then_ns = NAN,
-			.change_ns = NAN, .noise_ns = NAN };
+		*PUSH(t->rows) = (struct op_row){ scope, scope.name, device, id, kind,
+			.then_ns = NAN, .change_ns = NAN, .noise_ns = NAN };
 		*place = t->rows.n;
 	}
 	return &t->rows.at[*place - 1];
 }
 
-static struct row *
+static struct op_row *
 gaps_row(struct builder *b)
 {
 	return row_for(b, (struct scope){ .name = b->gaps }, b->host, ROW_GAPS);
 }
 
-static struct row *
+static struct op_row *
 find_row(struct builder *b, const struct piece *piece, enum row_kind kind)
 {
 	struct scope scope = query_row_of(b->query, b->profile, piece->source, piece->key);
-	struct row *row = row_for(b, scope, piece->key->device, kind);
+	struct op_row *row = row_for(b, scope, piece->key->device, kind);
 	char title[512];
 
 	row->divisible |=
@@ -128,7 +128,7 @@ find_row(struct builder *b, const struct piece *piece, enum row_kind kind)
 }
 
 /* Variants are many and rows few, so most find their row here. */
-static struct row *
+static struct op_row *
 row_of(struct builder *b, const struct piece *piece, enum row_kind kind)
 {
 	const char *text = group_text(b->query->group, piece->source, piece->key);
@@ -137,7 +137,7 @@ row_of(struct builder *b, const struct piece *piece, enum row_kind kind)
 
 	if (s->text != text || s->device != piece->key->device || s->source != source ||
 	    b->table->rows.at[s->row].kind != kind) {
-		const struct row *row = find_row(b, piece, kind);
+		const struct op_row *row = find_row(b, piece, kind);
 
 		*s = (struct shortcut){ text, piece->key->device, source,
 			(size_t)(row - b->table->rows.at) };
@@ -146,7 +146,7 @@ row_of(struct builder *b, const struct piece *piece, enum row_kind kind)
 }
 
 static void
-add_gap_time(struct row *row, uint64_t ns)
+add_gap_time(struct op_row *row, uint64_t ns)
 {
 	row->stats.self_ns += ns;
 	row->sums.self_ns += ns;
@@ -193,7 +193,7 @@ add_to_row(struct builder *b, const struct piece *piece)
 	const struct key *key = piece->key;
 	bool fold = q->pseudo && q->group == GROUP_OP && q->nscopes == 0 && q->filter == NULL &&
 	    key->phase == PHASE_DATA;
-	struct row *row = row_of(b, piece, fold ? ROW_DATA : ROW_PLAIN);
+	struct op_row *row = row_of(b, piece, fold ? ROW_DATA : ROW_PLAIN);
 
 	(q->brief ? stats_add_sums : stats_add)(&row->stats, piece->now, piece->then);
 	tally_add(&row->sums, piece->sums);
@@ -260,7 +260,7 @@ add_gaps(struct builder *b, const char *label, uint64_t run_ns)
 		b->table->gaps_ns += less(run_ns, *host_ns(b, label));
 }
 
-static struct row *
+static struct op_row *
 process_row(struct builder *b, const struct source *s)
 {
 	return row_for(
@@ -272,12 +272,12 @@ static void
 finish_process(struct builder *b, const struct source *s, uint64_t gaps_ns)
 {
 	struct query q = *b->query;
-	struct row *row = NULL;
-	struct runs runs;
+	struct op_row *row = NULL;
+	struct run_summary runs;
 	uint64_t most_ns = 0;
 
 	q.process = source_id(s);
-	runs_build(&runs, b->profile, &q);
+	run_summary_build(&runs, b->profile, &q);
 	if (q.pseudo && gaps_ns > 0 && q.nscopes == 0 && q.filter == NULL &&
 	    (q.device == NULL || b->device == b->host)) {
 		add_gap_time(process_row(b, s), gaps_ns);
@@ -290,7 +290,7 @@ finish_process(struct builder *b, const struct source *s, uint64_t gaps_ns)
 		row->own_runs = runs.label != NULL && runs.counts.recorded > 0 ?
 		    (double)runs.counts.recorded :
 		    NAN;
-		row->run_ns = runs_recorded_mean(&runs);
+		row->run_ns = run_summary_recorded_mean(&runs);
 		if (isnan(row->run_ns) && runs.label != NULL)
 			row->run_ns = (double)stats_mean(&runs.counts.stats);
 	}
@@ -301,7 +301,7 @@ finish_process(struct builder *b, const struct source *s, uint64_t gaps_ns)
 			row->top_op = (const char *)(uintptr_t)e->key;
 		}
 	map_free(&b->op_ns);
-	runs_free(&runs);
+	run_summary_free(&runs);
 }
 
 static void
@@ -339,7 +339,7 @@ static void
 add_run(struct builder *b, struct kept_run kept)
 {
 	struct stats stats = stats_of_tally((struct tally){ 0 });
-	struct table *t = b->table;
+	struct op_table *t = b->table;
 
 	if (kept.breakdown == NULL)
 		return;
@@ -359,14 +359,14 @@ static void
 add_pseudo_rows(struct builder *b)
 {
 	const struct query *q = b->query;
-	struct table *t = b->table;
+	struct op_table *t = b->table;
 	bool opened = q->nscopes == 1 && q->scopes[0].group == GROUP_OP &&
 	    text_is(q->scopes[0].name, GAPS_NAME);
 
 	if (t->gaps_ns > b->placed_gaps_ns && (q->nscopes == 0 || opened) && q->filter == NULL)
 		add_gap_time(gaps_row(b), t->gaps_ns - b->placed_gaps_ns);
 	EACH(device, t->devices)
-		rows_fold_data(t, *device);
+		op_table_fold_data(t, *device);
 	EACH(row, t->rows)
 		if (row->stats.calls == 0 && row->whole.calls == 0) {
 			row->stats =
@@ -376,9 +376,10 @@ add_pseudo_rows(struct builder *b)
 }
 
 static void
-choose_unit(struct table *t)
+choose_unit(struct op_table *t)
 {
-	t->run_ns = t->run != NULL ? (double)t->run->duration_ns : runs_recorded_mean(&t->runs);
+	t->run_ns =
+	    t->run != NULL ? (double)t->run->duration_ns : run_summary_recorded_mean(&t->runs);
 	t->per = PER_WHOLE;
 	t->units = 1;
 	if (!isnan(t->run_ns)) {
@@ -395,7 +396,7 @@ choose_unit(struct table *t)
  * many times.  Self times count it once.  One op's total stands, unless it is seen to hold itself.
  */
 static void
-total_group(struct row *row, uint64_t device_ns)
+total_group(struct op_row *row, uint64_t device_ns)
 {
 	bool nests =
 	    row->mixed || row->scope.group >= GROUP_THREAD || row->sums.total_ns > device_ns;
@@ -411,7 +412,7 @@ total_group(struct row *row, uint64_t device_ns)
 static void
 weigh_rows(struct builder *b)
 {
-	struct table *t = b->table;
+	struct op_table *t = b->table;
 
 	EACH(row, t->rows) {
 		uint64_t all_ns = device_time(b, row->device)->self_ns;
@@ -429,7 +430,7 @@ weigh_rows(struct builder *b)
 static int
 row_order(const void *a, const void *b)
 {
-	const struct row *x = a, *y = b;
+	const struct op_row *x = a, *y = b;
 	int order = ORDER(y->weight_ns, x->weight_ns);
 
 	if (order == 0)
@@ -438,7 +439,7 @@ row_order(const void *a, const void *b)
 }
 
 void
-table_build(struct table *t, struct profile *p, const struct query *q)
+op_table_build(struct op_table *t, struct profile *p, const struct query *q)
 {
 	struct texts *texts = &p->texts;
 	struct builder b = { t, p, q, text_of(texts, HOST_DEVICE), text_of(texts, GAPS_NAME),
@@ -448,8 +449,8 @@ table_build(struct table *t, struct profile *p, const struct query *q)
 	struct range range = window_range(p, q->window);
 	enum kept kept = window_kept(q->window);
 
-	*t = (struct table){ .query = *q, .elapsed_ns = window_elapsed_ns(p, range) };
-	runs_build(&t->runs, p, q);
+	*t = (struct op_table){ .query = *q, .elapsed_ns = window_elapsed_ns(p, range) };
+	run_summary_build(&t->runs, p, q);
 	if (kept != KEPT_RUNS && t->runs.kept[kept].breakdown != NULL) {
 		t->source = t->runs.kept[kept].source;
 		t->run = &t->runs.kept[kept].breakdown->run;
@@ -477,13 +478,13 @@ table_build(struct table *t, struct profile *p, const struct query *q)
 }
 
 void
-table_free(struct table *t)
+op_table_free(struct op_table *t)
 {
 	EACH(row, t->rows)
 		stats_free(&row->stats);
 	free(t->rows.at);
 	free(t->shapes.at);
 	free(t->devices.at);
-	runs_free(&t->runs);
-	*t = (struct table){ 0 };
+	run_summary_free(&t->runs);
+	*t = (struct op_table){ 0 };
 }

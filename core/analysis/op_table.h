@@ -16,7 +16,7 @@ enum change {
 	CHANGE_FEWER_CALLS
 };
 
-struct row {
+struct op_row {
 	struct scope scope; /* Its name, and what opening it narrows a query to. */
 	const char *title;  /* The name, with its process where that is needed. */
 	const char *device;
@@ -39,7 +39,7 @@ struct row {
 	uint64_t data_ns;
 	const char *top_op;
 
-	/* From compare_tables(), for one unit of work.  NAN before that. */
+	/* From row_changes_fill(), for one unit of work.  NAN before that. */
 	double then_ns, change_ns, noise_ns;
 	enum change change;
 };
@@ -48,14 +48,14 @@ struct shape {
 	uint64_t row, inputs; /* A row's id and a hash. */
 };
 
-struct table {
+struct op_table {
 	const struct source *source; /* Of the run, in a window of one run. */
 	struct query query;
-	VEC(struct row) rows;
+	VEC(struct op_row) rows;
 	VEC(struct shape) shapes;
 	VEC(const char *) devices; /* Every one in the window, whichever the query names. */
 
-	struct runs runs;
+	struct run_summary runs;
 	const struct run *run; /* In a window of one run. */
 	uint64_t elapsed_ns;
 
@@ -73,21 +73,21 @@ struct table {
 };
 
 /* Rows come by self time.  The profile only gains interned names. */
-void table_build(struct table *t, struct profile *p, const struct query *q);
-void table_free(struct table *t);
+void op_table_build(struct op_table *t, struct profile *p, const struct query *q);
+void op_table_free(struct op_table *t);
 
 /* A row's figures for one unit of work; NAN if unknown. */
-double row_units(const struct table *t, const struct row *row);
-double row_unit_ns(const struct table *t, const struct row *row);
-double row_unit_calls(const struct table *t, const struct row *row);
+double op_row_units(const struct op_table *t, const struct op_row *row);
+double op_row_unit_ns(const struct op_table *t, const struct op_row *row);
+double op_row_unit_calls(const struct op_table *t, const struct op_row *row);
 
 /* Adds a row up into another, such as "(13 more)". */
-void row_add(struct row *sum, const struct row *row);
+void op_row_add(struct op_row *sum, const struct op_row *row);
 
 /*
  * Replaces a device's data rows by one.  If one op, such as a loader, encloses the others, its
  * calls and their spread stand for the whole.
  */
-void rows_fold_data(struct table *t, const char *device);
+void op_table_fold_data(struct op_table *t, const char *device);
 
 #endif

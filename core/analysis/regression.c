@@ -10,8 +10,8 @@
 const char *const ruling_names[] = { "no change", "within noise", "faster", "regression",
 	"too few runs to judge noise", "new", "gone" };
 
-static struct verdict
-rule(struct verdict v, double noise_ns, double threshold)
+static struct regression
+rule(struct regression v, double noise_ns, double threshold)
 {
 	v.change = v.new_ns == v.old_ns ? 0 : 100 * (v.new_ns - v.old_ns) / v.old_ns;
 	v.noise = 100 * noise_ns / v.old_ns;
@@ -44,10 +44,10 @@ median_error(const double *sorted, size_t n)
 	    (1 + 4.0 / (double)n);
 }
 
-struct verdict
-verdict_of_times(double *old, size_t nold, double *new, size_t nnew, double threshold)
+struct regression
+regression_of_times(double *old, size_t nold, double *new, size_t nnew, double threshold)
 {
-	struct verdict v = { .old_ns = NAN, .new_ns = NAN, .old_runs = nold, .new_runs = nnew };
+	struct regression v = { .old_ns = NAN, .new_ns = NAN, .old_runs = nold, .new_runs = nnew };
 
 	if (nold > 0) {
 		qsort(old, nold, sizeof(*old), double_order);
@@ -67,7 +67,7 @@ times_of(const struct profile *p, const char *label, size_t *n)
 	struct query q = { WINDOW_ALL, .label = label };
 	VEC(double) times = { 0 };
 	struct history history;
-	struct runs runs;
+	struct run_summary runs;
 	double stated;
 
 	history_build(&history, p, &q, HISTORY_MAX);
@@ -75,27 +75,27 @@ times_of(const struct profile *p, const char *label, size_t *n)
 		EACH(past, history.runs)
 			if (past->run.index != 0 || first_too)
 				*PUSH(times) = (double)past->run.duration_ns;
-	runs_build(&runs, p, &q);
+	run_summary_build(&runs, p, &q);
 	stated = known(stats_percentile(&runs.counts.stats, 50));
 	stated = !isnan(stated)	  ? stated :
 	    !isnan(runs.gmean_ns) ? runs.gmean_ns :
 				    (double)stats_mean(&runs.counts.stats);
 	if (times.n == 0 && !isnan(stated))
 		*PUSH(times) = stated;
-	runs_free(&runs);
+	run_summary_free(&runs);
 	free(history.runs.at);
 	*n = times.n;
 	return times.at;
 }
 
-struct verdict
-verdict_of_runs(const struct profile *old, const char *old_label, const struct profile *new,
+struct regression
+regression_of_runs(const struct profile *old, const char *old_label, const struct profile *new,
     const char *new_label, double threshold)
 {
 	size_t nold, nnew;
 	double *old_times = times_of(old, old_label, &nold),
 	       *new_times = times_of(new, new_label, &nnew);
-	struct verdict v = verdict_of_times(old_times, nold, new_times, nnew, threshold);
+	struct regression v = regression_of_times(old_times, nold, new_times, nnew, threshold);
 
 	free(old_times);
 	free(new_times);
@@ -103,29 +103,29 @@ verdict_of_runs(const struct profile *old, const char *old_label, const struct p
 }
 
 static double
-calls_of(const struct row *row)
+calls_of(const struct op_row *row)
 {
 	return row->stats.calls != UNKNOWN && row->stats.calls > 0 ? (double)row->stats.calls : 1;
 }
 
 static bool
-is_measured(const struct row *row)
+is_measured(const struct op_row *row)
 {
 	return row->stats.calls != UNKNOWN && row->stats.calls >= LEAST_SAMPLES &&
 	    row->stats.sum_squares != SQUARES_UNKNOWN;
 }
 
-struct verdict
-verdict_of_ops(const struct table *old, const struct table *new, double threshold)
+struct regression
+regression_of_ops(const struct op_table *old, const struct op_table *new, double threshold)
 {
-	struct verdict v = { .old_runs = UNKNOWN, .new_runs = UNKNOWN };
+	struct regression v = { .old_runs = UNKNOWN, .new_runs = UNKNOWN };
 	double variance = 0, unmeasured_ns = 0, measured = 0;
 	struct map rest = { 0 };
 
 	EACH(row, old->rows)
 		*map_at(&rest, row->id) = (uintptr_t)row;
 	EACH(row, new->rows) {
-		const struct row *then = (const struct row *)map_get(&rest, row->id);
+		const struct op_row *then = (const struct op_row *)map_get(&rest, row->id);
 		double scale = then != NULL &&
 			(then->stats.calls == UNKNOWN) == (row->stats.calls == UNKNOWN) ?
 		    calls_of(row) / calls_of(then) :
@@ -155,17 +155,17 @@ verdict_of_ops(const struct table *old, const struct table *new, double threshol
 }
 
 /* One process's calls are more alike than two processes' are, so their own spread is the noise. */
-struct verdict
-verdict_of_cases(const struct one_case *old, const struct one_case *new, double threshold)
+struct regression
+regression_of_cases(const struct bench_case *old, const struct bench_case *new, double threshold)
 {
-	struct verdict v = {
+	struct regression v = {
 		.old_ns = NAN, .new_ns = NAN, .old_runs = UNKNOWN, .new_runs = UNKNOWN
 	};
 	double variance = 0;
 
 	if (old == NULL || new == NULL || old->failure != NULL || new->failure != NULL) {
-		v.old_ns = old != NULL ? case_ns(old) : NAN;
-		v.new_ns = new != NULL ? case_ns(new) : NAN;
+		v.old_ns = old != NULL ? bench_case_ns(old) : NAN;
+		v.new_ns = new != NULL ? bench_case_ns(new) : NAN;
 		return rule(v, NAN, threshold);
 	}
 	for (enum pass pass = 0; pass < PASSES; pass++) {
@@ -173,8 +173,8 @@ verdict_of_cases(const struct one_case *old, const struct one_case *new, double 
 
 		if (stats_empty(then) || stats_empty(now))
 			continue;
-		v.old_ns = (isnan(v.old_ns) ? 0 : v.old_ns) + case_pass_ns(old, pass);
-		v.new_ns = (isnan(v.new_ns) ? 0 : v.new_ns) + case_pass_ns(new, pass);
+		v.old_ns = (isnan(v.old_ns) ? 0 : v.old_ns) + bench_case_pass_ns(old, pass);
+		v.new_ns = (isnan(v.new_ns) ? 0 : v.new_ns) + bench_case_pass_ns(new, pass);
 		variance += then->calls < LEAST_SAMPLES || now->calls < LEAST_SAMPLES ?
 		    NAN :
 		    pow(hypot((double)stats_std(then), (double)stats_std(now)), 2);

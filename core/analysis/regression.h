@@ -17,7 +17,7 @@ enum ruling {
 
 extern const char *const ruling_names[];
 
-struct verdict {
+struct regression {
 	enum ruling ruling;
 	double old_ns, new_ns; /* The median run, or else the ops' time. */
 	double change, noise;  /* In percent of old_ns. */
@@ -25,18 +25,19 @@ struct verdict {
 };
 
 /* From run times, which it sorts.  The threshold is in percent. */
-struct verdict verdict_of_times(
+struct regression regression_of_times(
     double *old, size_t nold, double *new, size_t nnew, double threshold);
 
 /* From the runs that each profile has under a label. */
-struct verdict verdict_of_runs(const struct profile *old, const char *old_label,
+struct regression regression_of_runs(const struct profile *old, const char *old_label,
     const struct profile *new, const char *new_label, double threshold);
 
 /* From ops' mean times, each weighed by its calls in the new table. */
-struct verdict verdict_of_ops(const struct table *old, const struct table *new, double threshold);
+struct regression regression_of_ops(
+    const struct op_table *old, const struct op_table *new, double threshold);
 
 /* From the passes that both have.  Either may be NULL. */
-struct verdict verdict_of_cases(
-    const struct one_case *old, const struct one_case *new, double threshold);
+struct regression regression_of_cases(
+    const struct bench_case *old, const struct bench_case *new, double threshold);
 
 #endif

@@ -16,10 +16,10 @@ const char *const change_names[] = { NULL, "new", "gone", "new shape", "more cal
  * the run as a whole.  One warm-up call can swamp a sum of squares, so the histogram caps it.
  */
 static double
-row_variance(const struct table *t, const struct row *row)
+row_variance(const struct op_table *t, const struct op_row *row)
 {
 	double scatter = row->variance / t->units;
-	double common = row_unit_ns(t, row) * t->runs.spread_ns / t->runs.median_ns;
+	double common = op_row_unit_ns(t, row) * t->runs.spread_ns / t->runs.median_ns;
 
 	/* Gaps have no calls to measure, and may be all that makes runs vary. */
 	if (row->kind == ROW_GAPS)
@@ -29,22 +29,22 @@ row_variance(const struct table *t, const struct row *row)
 		double high = (double)stats_percentile(&row->stats, 90);
 		double std = (high - low + high / 16) / 2.563;
 
-		scatter = fmin(scatter, std * std * row_unit_calls(t, row));
+		scatter = fmin(scatter, std * std * op_row_unit_calls(t, row));
 	}
 	return scatter + (isnan(common) ? 0 : common * common);
 }
 
 static void
-compare_rows(
-    const struct table *now, struct row *row, const struct table *then, const struct row *old)
+compare_rows(const struct op_table *now, struct op_row *row, const struct op_table *then,
+    const struct op_row *old)
 {
-	double calls = row_unit_calls(now, row), old_calls = row_unit_calls(then, old);
+	double calls = op_row_unit_calls(now, row), old_calls = op_row_unit_calls(then, old);
 	double variance = row_variance(now, row);
 
 	if (then->run == NULL)
 		variance = now->run != NULL ? row_variance(then, old) :
 					      (variance + row_variance(then, old)) / 2;
-	row->then_ns = row_unit_ns(then, old);
+	row->then_ns = op_row_unit_ns(then, old);
 	row->noise_ns = SIGMAS * sqrt(variance);
 	if (now->per != PER_SECOND && fabs(calls - old_calls) >= MAX(0.5, old_calls / 20))
 		row->change = calls > old_calls ? CHANGE_MORE_CALLS : CHANGE_FEWER_CALLS;
@@ -52,7 +52,7 @@ compare_rows(
 
 /* Where a row's shapes were too many to list, none of them can be called new. */
 static void
-mark_new_shapes(struct table *now, const struct table *then)
+mark_new_shapes(struct op_table *now, const struct op_table *then)
 {
 	struct map known = { 0 }, fresh = { 0 };
 
@@ -73,7 +73,7 @@ mark_new_shapes(struct table *now, const struct table *then)
 }
 
 void
-compare_tables(struct table *now, const struct table *then, const char *versus, bool gone)
+row_changes_fill(struct op_table *now, const struct op_table *then, const char *versus, bool gone)
 {
 	struct map unmatched = { 0 };
 
@@ -83,7 +83,7 @@ compare_tables(struct table *now, const struct table *then, const char *versus, 
 	EACH(old, then->rows)
 		*map_at(&unmatched, old->id) = (uintptr_t)old;
 	EACH(row, now->rows) {
-		const struct row *old = (const struct row *)map_get(&unmatched, row->id);
+		const struct op_row *old = (const struct op_row *)map_get(&unmatched, row->id);
 
 		row->change = CHANGE_NONE;
 		if (old != NULL) {
@@ -94,21 +94,21 @@ compare_tables(struct table *now, const struct table *then, const char *versus, 
 			if (row->kind != ROW_GAPS && !text_is(row->title, VARIED_NAME))
 				row->change = CHANGE_NEW;
 		}
-		row->change_ns = row_unit_ns(now, row) - row->then_ns;
+		row->change_ns = op_row_unit_ns(now, row) - row->then_ns;
 	}
 	mark_new_shapes(now, then);
 	EACH(old, then->rows)
 		if (gone && map_get(&unmatched, old->id) != 1)
-			*PUSH(now->rows) = (struct row){ old->scope, old->title, old->device,
-				old->id, old->kind, .then_ns = row_unit_ns(then, old),
-				.change_ns = 0 - row_unit_ns(then, old), .change = CHANGE_GONE };
+			*PUSH(now->rows) = (struct op_row){ old->scope, old->title, old->device,
+				old->id, old->kind, .then_ns = op_row_unit_ns(then, old),
+				.change_ns = 0 - op_row_unit_ns(then, old), .change = CHANGE_GONE };
 	map_free(&unmatched);
 }
 
 /* A baseline is asked for the same label and, if the window is one run, for the same run. */
 static const char *
 build_reference(
-    struct table *then, const struct table *t, struct profile *p, struct profile *baseline)
+    struct op_table *then, const struct op_table *t, struct profile *p, struct profile *baseline)
 {
 	struct query q = t->query;
 
@@ -117,21 +117,21 @@ build_reference(
 	if (baseline == NULL) {
 		q.window = WINDOW_BEST;
 		q.brief = true;
-		table_build(then, p, &q);
+		op_table_build(then, p, &q);
 		return "best";
 	}
 	q.process = 0;
 	if (q.window == WINDOW_RECENT)
 		q.window = WINDOW_ALL;
-	table_build(then, baseline, &q);
+	op_table_build(then, baseline, &q);
 	return "baseline";
 }
 
 void
-compare_with_reference(
-    struct table *t, struct profile *p, struct profile *baseline, bool gone, struct table *keep)
+row_changes_from_reference(struct op_table *t, struct profile *p, struct profile *baseline,
+    bool gone, struct op_table *keep)
 {
-	struct table then;
+	struct op_table then;
 	const char *versus;
 
 	if (baseline == NULL && (t->query.window == WINDOW_BEST || t->per != PER_RUN))
@@ -140,15 +140,15 @@ compare_with_reference(
 	if (t->query.group >= GROUP_THREAD && (baseline != NULL || p->sources.n > 1))
 		return;
 	versus = build_reference(&then, t, p, baseline);
-	compare_tables(t, &then, versus, gone);
+	row_changes_fill(t, &then, versus, gone);
 	if (keep != NULL)
 		*keep = then;
 	else
-		table_free(&then);
+		op_table_free(&then);
 }
 
 bool
-row_changed(const struct row *row)
+op_row_changed(const struct op_row *row)
 {
 	return fabs(row->change_ns) > row->noise_ns;
 }
@@ -156,8 +156,8 @@ row_changed(const struct row *row)
 static int
 change_order(const void *a, const void *b)
 {
-	const struct row *x = a, *y = b;
-	int order = ORDER(row_changed(y), row_changed(x));
+	const struct op_row *x = a, *y = b;
+	int order = ORDER(op_row_changed(y), op_row_changed(x));
 
 	order = order != 0 ? order : ORDER(!isnan(y->change_ns), !isnan(x->change_ns));
 	order = order != 0 ? order : ORDER(fabs(y->change_ns), fabs(x->change_ns));
@@ -165,13 +165,13 @@ change_order(const void *a, const void *b)
 }
 
 void
-compare_sort(struct table *t)
+row_changes_sort(struct op_table *t)
 {
 	SORT(t->rows, change_order);
 }
 
 void
-why_find_causes(struct why *why, const struct table *compared)
+why_find_causes(struct why *why, const struct op_table *compared)
 {
 	double sign = why->change_ns < 0 ? -1 : 1;
 
@@ -180,7 +180,8 @@ why_find_causes(struct why *why, const struct table *compared)
 		size_t i = why->ncauses;
 
 		/* A row is named for a fair part of the change; a larger one if it may be noise. */
-		if (!(sign * row->change_ns >= fabs(why->change_ns) / (row_changed(row) ? 20 : 4)))
+		if (!(sign * row->change_ns >=
+			fabs(why->change_ns) / (op_row_changed(row) ? 20 : 4)))
 			continue;
 		why->ncauses += why->ncauses < CAUSES_MAX;
 		for (; i > 0 && sign * why->causes[i - 1].change_ns < sign * row->change_ns; i--)
@@ -193,7 +194,7 @@ why_find_causes(struct why *why, const struct table *compared)
 
 /* The best of n runs lies about sqrt(2 ln n) standard deviations below their mean by luck alone. */
 static double
-run_noise(const struct table *now, const struct table *then)
+run_noise(const struct op_table *now, const struct op_table *then)
 {
 	double spread = now->runs.spread_ns;
 
@@ -211,9 +212,9 @@ run_noise(const struct table *now, const struct table *then)
 }
 
 static void
-judge(struct why *why, const struct table *now, const struct table *then, const char *versus)
+judge(struct why *why, const struct op_table *now, const struct op_table *then, const char *versus)
 {
-	struct table copy = *now;
+	struct op_table copy = *now;
 
 	*why = (struct why){ WHY_UNKNOWN, versus, now->run_ns - then->run_ns, run_noise(now, then),
 		.ncauses = 0 };
@@ -226,17 +227,17 @@ judge(struct why *why, const struct table *now, const struct table *then, const 
 	memset(&copy.rows, 0, sizeof(copy.rows));
 	EACH(row, now->rows)
 		*PUSH(copy.rows) = *row;
-	compare_tables(&copy, then, versus, true);
+	row_changes_fill(&copy, then, versus, true);
 	why_find_causes(why, &copy);
 	free(copy.rows.at);
 }
 
 void
-why_explain_tables(
-    struct why *why, struct profile *p, const struct table *now, const struct table *reference)
+why_explain_tables(struct why *why, struct profile *p, const struct op_table *now,
+    const struct op_table *reference)
 {
 	struct query q = now->query;
-	struct table before;
+	struct op_table before;
 
 	*why = (struct why){ WHY_UNKNOWN };
 	if (now->per != PER_RUN || now->versus == NULL)
@@ -245,15 +246,15 @@ why_explain_tables(
 		q.window = WINDOW_BEFORE;
 		q.brief = true;
 		/* Most of the time the runs alone show that there is nothing to explain. */
-		before = (struct table){ .query = q };
-		runs_build(&before.runs, p, &q);
-		if (fabs(now->run_ns - runs_recorded_mean(&before.runs)) >
+		before = (struct op_table){ .query = q };
+		run_summary_build(&before.runs, p, &q);
+		if (fabs(now->run_ns - run_summary_recorded_mean(&before.runs)) >
 		    run_noise(now, &before)) {
-			table_free(&before);
-			table_build(&before, p, &q);
+			op_table_free(&before);
+			op_table_build(&before, p, &q);
 			judge(why, now, &before, "last minute");
 		}
-		table_free(&before);
+		op_table_free(&before);
 	}
 	if (why->verdict != WHY_CHANGED)
 		judge(why, now, reference, now->versus);
@@ -262,17 +263,17 @@ why_explain_tables(
 void
 why_explain(struct why *why, struct profile *p, struct profile *baseline, const struct query *q)
 {
-	struct table now, reference = { .units = 0 };
+	struct op_table now, reference = { .units = 0 };
 
-	table_build(&now, p,
+	op_table_build(&now, p,
 	    &(struct query){ .window = q->window,
 		.label = q->label,
 		.device = q->device,
 		.process = q->process,
 		.pseudo = true,
 		.brief = true });
-	compare_with_reference(&now, p, baseline, false, &reference);
+	row_changes_from_reference(&now, p, baseline, false, &reference);
 	why_explain_tables(why, p, &now, &reference);
-	table_free(&now);
-	table_free(&reference);
+	op_table_free(&now);
+	op_table_free(&reference);
 }

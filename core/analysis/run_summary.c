@@ -64,7 +64,7 @@ quantile(const double *sorted, size_t n, double share)
 }
 
 static void
-measure_spread(struct runs *runs, const struct profile *p, const struct query *q)
+measure_spread(struct run_summary *runs, const struct profile *p, const struct query *q)
 {
 	VEC(double) times = { 0 };
 	struct history history;
@@ -85,8 +85,8 @@ measure_spread(struct runs *runs, const struct profile *p, const struct query *q
 }
 
 static void
-add_series(
-    struct runs *runs, const struct source *s, const struct series *series, struct range range)
+add_series(struct run_summary *runs, const struct source *s, const struct series *series,
+    struct range range)
 {
 	const struct run_counts *now = window_runs_until(s, series, range);
 	const struct run_counts *then = source_runs_at(s, series, range.from);
@@ -115,14 +115,14 @@ add_series(
 }
 
 void
-runs_build(struct runs *runs, const struct profile *p, const struct query *q)
+run_summary_build(struct run_summary *runs, const struct profile *p, const struct query *q)
 {
 	struct range range = window_range(p, q->window);
 	const struct run_counts *c = &runs->counts;
 	const struct source *other = NULL;
 	bool several = false, one_clock = true;
 
-	*runs = (struct runs){ .gmean_ns = NAN, .median_ns = NAN, .spread_ns = NAN };
+	*runs = (struct run_summary){ .gmean_ns = NAN, .median_ns = NAN, .spread_ns = NAN };
 	EACH(s, p->sources)
 		EACH(series, (*s)->series)
 			if (query_has_source(q, *s) && query_has_label(q, series->label)) {
@@ -148,13 +148,13 @@ runs_build(struct runs *runs, const struct profile *p, const struct query *q)
 }
 
 void
-runs_free(struct runs *runs)
+run_summary_free(struct run_summary *runs)
 {
 	stats_free(&runs->counts.stats);
 }
 
 double
-runs_recorded_mean(const struct runs *runs)
+run_summary_recorded_mean(const struct run_summary *runs)
 {
 	if (runs->label == NULL || runs->counts.recorded == 0)
 		return NAN;
@@ -164,7 +164,7 @@ runs_recorded_mean(const struct runs *runs)
 static int
 runs_order(const void *a, const void *b)
 {
-	const struct runs *x = a, *y = b;
+	const struct run_summary *x = a, *y = b;
 	int order = ORDER(y->counts.stats.total_ns, x->counts.stats.total_ns);
 
 	return order != 0 ? order : text_order(x->label, y->label);
@@ -182,7 +182,7 @@ labels_build(struct labels *labels, const struct profile *p, const struct query 
 			if (query_has_source(q, *s) &&
 			    (*map_at(&seen, text_hash(series->label)))++ == 0) {
 				one.label = series->label;
-				runs_build(PUSH(labels->runs), p, &one);
+				run_summary_build(PUSH(labels->runs), p, &one);
 			}
 	SORT(labels->runs, runs_order);
 	map_free(&seen);
@@ -192,7 +192,7 @@ void
 labels_free(struct labels *labels)
 {
 	EACH(runs, labels->runs)
-		runs_free(runs);
+		run_summary_free(runs);
 	free(labels->runs.at);
 	*labels = (struct labels){ 0 };
 }

@@ -9,7 +9,7 @@ struct kept_run {
 	const struct breakdown *breakdown; /* NULL if there is none. */
 };
 
-struct runs {
+struct run_summary {
 	const char *label; /* NULL if the query covers several, or none. */
 	struct run_counts counts;
 	struct kept_run kept[KEPT_RUNS]; /* Of all time, whatever the window. */
@@ -34,16 +34,16 @@ struct history {
 };
 
 struct labels {
-	VEC(struct runs) runs; /* By time taken, most first. */
+	VEC(struct run_summary) runs; /* By time taken, most first. */
 };
 
-void runs_build(struct runs *runs, const struct profile *p, const struct query *q);
-void runs_free(struct runs *runs);
+void run_summary_build(struct run_summary *runs, const struct profile *p, const struct query *q);
+void run_summary_free(struct run_summary *runs);
 
 /* The mean of the runs whose ops were recorded, which is what rows are a part of; or NAN. */
-double runs_recorded_mean(const struct runs *runs);
+double run_summary_recorded_mean(const struct run_summary *runs);
 
-/* A `struct runs` for each label, whatever label the query names. */
+/* A `struct run_summary` for each label, whatever label the query names. */
 void labels_build(struct labels *labels, const struct profile *p, const struct query *q);
 void labels_free(struct labels *labels);
 

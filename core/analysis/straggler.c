@@ -81,13 +81,13 @@ explain(struct straggler *found, struct profile *p, struct query q, const struct
     const struct rank *usual)
 {
 	double phase_ns[PHASES] = { 0 }, most_ns = 0;
-	struct table now, then;
+	struct op_table now, then;
 
 	q.process = source_id(late->source);
-	table_build(&now, p, &q);
+	op_table_build(&now, p, &q);
 	q.process = source_id(usual->source);
-	table_build(&then, p, &q);
-	compare_tables(&now, &then, "", false);
+	op_table_build(&then, p, &q);
+	row_changes_fill(&now, &then, "", false);
 	EACH(row, now.rows)
 		if (row->kind != ROW_DATA && row->change_ns > most_ns &&
 		    !filter_match(WAITING, row->title, NULL, NULL)) {
@@ -102,8 +102,8 @@ explain(struct straggler *found, struct profile *p, struct query q, const struct
 		if (phase_ns[i] > found->excess_ns &&
 		    (i == PHASE_DATA || most_ns < (late->own_ns - usual->own_ns) / 2))
 			*found = (struct straggler){ found->name, NULL, i, phase_ns[i] };
-	table_free(&now);
-	table_free(&then);
+	op_table_free(&now);
+	op_table_free(&then);
 }
 
 static struct straggler

@@ -21,7 +21,7 @@ quote(FILE *file, const char *text)
 }
 
 static void
-start_value(struct json *j, const char *key)
+start_value(struct json_writer *j, const char *key)
 {
 	if (j->more)
 		putc_unlocked(',', j->file);
@@ -37,7 +37,7 @@ start_value(struct json *j, const char *key)
 }
 
 void
-json_open(struct json *j, const char *key, char bracket)
+json_open(struct json_writer *j, const char *key, char bracket)
 {
 	start_value(j, key);
 	putc_unlocked(bracket, j->file);
@@ -46,7 +46,7 @@ json_open(struct json *j, const char *key, char bracket)
 }
 
 void
-json_close(struct json *j, char bracket)
+json_close(struct json_writer *j, char bracket)
 {
 	if (j->depth-- < j->fold_depth && j->more)
 		fprintf(j->file, "\n%*s", j->depth, "");
@@ -56,7 +56,7 @@ json_close(struct json *j, char bracket)
 }
 
 void
-json_raw(struct json *j, const char *key, const char *format, ...)
+json_raw(struct json_writer *j, const char *key, const char *format, ...)
 {
 	va_list args;
 
@@ -67,7 +67,7 @@ json_raw(struct json *j, const char *key, const char *format, ...)
 }
 
 void
-json_string(struct json *j, const char *key, const char *text)
+json_string(struct json_writer *j, const char *key, const char *text)
 {
 	start_value(j, key);
 	if (text != NULL)
@@ -77,7 +77,7 @@ json_string(struct json *j, const char *key, const char *text)
 }
 
 void
-json_wide(struct json *j, const char *key, unsigned __int128 n)
+json_wide(struct json_writer *j, const char *key, unsigned __int128 n)
 {
 	char digits[40], *p = digits + sizeof(digits);
 	bool exact = n <= UINT64_C(1) << 53;
@@ -95,7 +95,7 @@ json_wide(struct json *j, const char *key, unsigned __int128 n)
 }
 
 void
-json_integer(struct json *j, const char *key, uint64_t n)
+json_integer(struct json_writer *j, const char *key, uint64_t n)
 {
 	if (n != UNKNOWN)
 		json_wide(j, key, n);
@@ -104,14 +104,14 @@ json_integer(struct json *j, const char *key, uint64_t n)
 }
 
 void
-json_rounded(struct json *j, const char *key, long double x)
+json_rounded(struct json_writer *j, const char *key, long double x)
 {
 	json_integer(j, key, x >= 0 && x < (long double)UNKNOWN ? (uint64_t)roundl(x) : UNKNOWN);
 }
 
 /* With the fewest digits that read back the same. */
 void
-json_number(struct json *j, const char *key, double x)
+json_number(struct json_writer *j, const char *key, double x)
 {
 	char text[32] = "null";
 

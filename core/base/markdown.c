@@ -1,6 +1,8 @@
 #include <ctype.h>
+#include <stdbool.h>
+#include <string.h>
 
-#include "core/formats/export.h"
+#include "core/base/markdown.h"
 
 void
 markdown_text(FILE *file, const char *text)

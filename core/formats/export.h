@@ -25,7 +25,4 @@ void export_prometheus(
     FILE *file, struct profile *p, const struct query *q, struct exported *memory);
 void exported_free(struct exported *memory);
 
-/* Text that Markdown shows as it is. */
-void markdown_text(FILE *file, const char *text);
-
 #endif

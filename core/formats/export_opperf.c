@@ -2,7 +2,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/base/markdown.h"
 #include "core/analysis/bench_cases.h"
+#include "core/base/units.h"
 #include "core/formats/export.h"
 #include "core/base/json_writer.h"
 #include "core/formats/python_literal.h"
@@ -25,17 +27,17 @@ static const struct field {
 
 /* Milliseconds, or for memory kB, whatever its heading says.  NAN if it was not measured. */
 static double
-amount_of(const struct one_case *r, const struct field *field)
+amount_of(const struct bench_case *r, const struct field *field)
 {
 	if (field->percent == 0)
-		return round(case_pass_ns(r, field->pass)) / 1e6;
+		return round(bench_case_pass_ns(r, field->pass)) / 1e6;
 	if (field->percent < 100)
 		return known(stats_percentile(&r->passes[field->pass], field->percent)) / 1e6;
-	return round(case_alloc_bytes(r)) / 1e3;
+	return round(bench_case_alloc_bytes(r)) / 1e3;
 }
 
 static void
-write_record(struct json *j, const struct one_case *r)
+write_record(struct json_writer *j, const struct bench_case *r)
 {
 	cJSON *inputs = inputs_parse(r->inputs);
 	char *text = cJSON_PrintUnformatted(inputs);
@@ -61,11 +63,11 @@ write_record(struct json *j, const struct one_case *r)
 int
 export_opperf(FILE *file, struct profile *p, const struct query *q, struct error *err)
 {
-	struct json j = { file, 3, 0, false };
-	struct cases cases;
+	struct json_writer j = { file, 3, 0, false };
+	struct bench_cases cases;
 
 	(void)err;
-	cases_build(&cases, p, q, NULL);
+	bench_cases_build(&cases, p, q, NULL);
 	json_open(&j, NULL, '{');
 	EACH(r, cases.all) {
 		if (r == cases.all.at || r[-1].name != r->name)
@@ -75,17 +77,17 @@ export_opperf(FILE *file, struct profile *p, const struct query *q, struct error
 			json_close(&j, ']');
 	}
 	json_close(&j, '}');
-	cases_free(&cases);
+	bench_cases_free(&cases);
 	return 0;
 }
 
 static void
-write_row(FILE *file, const struct one_case *r, bool wall)
+write_row(FILE *file, const struct bench_case *r, bool wall)
 {
 	cJSON *inputs = inputs_parse(r->inputs);
 	char text[2 * TEXT_MAX] = "";
 
-	literal_print(inputs, ", ", text, sizeof(text));
+	python_literal_print(inputs, ", ", text, sizeof(text));
 	cJSON_Delete(inputs);
 	fputs("| ", file);
 	markdown_text(file, r->name);
@@ -107,7 +109,7 @@ write_row(FILE *file, const struct one_case *r, bool wall)
 
 /* OpPerf's tables have no column for them. */
 static void
-write_failures(FILE *file, const struct cases *cases)
+write_failures(FILE *file, const struct bench_cases *cases)
 {
 	EACH(r, cases->all)
 		if (r->failure != NULL) {
@@ -125,10 +127,10 @@ write_failures(FILE *file, const struct cases *cases)
 int
 export_opperf_md(FILE *file, struct profile *p, const struct query *q, struct error *err)
 {
-	struct cases cases;
+	struct bench_cases cases;
 
 	(void)err;
-	cases_build(&cases, p, q, NULL);
+	bench_cases_build(&cases, p, q, NULL);
 	fputs("# Benchmark Results\n", file);
 	for (int wall = 0; wall < 2; wall++) {
 		bool headed = false;
@@ -150,6 +152,6 @@ export_opperf_md(FILE *file, struct profile *p, const struct query *q, struct er
 		}
 	}
 	write_failures(file, &cases);
-	cases_free(&cases);
+	bench_cases_free(&cases);
 	return 0;
 }

@@ -174,7 +174,7 @@ write_run_series(FILE *file, const char *name, const char *label)
 
 /* A sample that is being written can be seen in the wrong bucket, and must not seem to leave it. */
 static void
-write_histogram(FILE *file, const struct runs *runs, struct exported *memory)
+write_histogram(FILE *file, const struct run_summary *runs, struct exported *memory)
 {
 	const struct stats *s = &runs->counts.stats;
 	uint64_t count = 0;
@@ -209,7 +209,7 @@ gather_runs(struct labels *shown, struct profile *p, const struct query *q, stru
 	labels_build(&labels, p, &(struct query){ .window = WINDOW_EVER });
 	EACH(runs, labels.runs) {
 		const char *label;
-		struct runs *sum = NULL;
+		struct run_summary *sum = NULL;
 
 		if (runs->counts.stats.calls == 0 || runs->counts.stats.histogram.n == 0 ||
 		    !query_has_label(q, runs->label))

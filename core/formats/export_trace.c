@@ -5,7 +5,7 @@
 #include "core/base/json_writer.h"
 
 static void
-write_event(struct json *j, const char *type, const char *name, size_t pid, size_t tid)
+write_event(struct json_writer *j, const char *type, const char *name, size_t pid, size_t tid)
 {
 	json_open(j, NULL, '{');
 	json_string(j, "ph", type);
@@ -15,7 +15,7 @@ write_event(struct json *j, const char *type, const char *name, size_t pid, size
 }
 
 static void
-write_name(struct json *j, const char *what, const char *name, size_t pid, size_t tid)
+write_name(struct json_writer *j, const char *what, const char *name, size_t pid, size_t tid)
 {
 	write_event(j, "M", what, pid, tid);
 	json_open(j, "args", '{');
@@ -26,8 +26,8 @@ write_name(struct json *j, const char *what, const char *name, size_t pid, size_
 
 /* Leaves "args" open. */
 static void
-write_times(
-    struct json *j, const char *category, uint64_t start_ns, uint64_t duration_ns, uint64_t index)
+write_times(struct json_writer *j, const char *category, uint64_t start_ns, uint64_t duration_ns,
+    uint64_t index)
 {
 	json_string(j, "cat", category);
 	json_raw(j, "ts", "%ju.%03u", (uintmax_t)start_ns / 1000, (unsigned)(start_ns % 1000));
@@ -39,7 +39,8 @@ write_times(
 }
 
 static void
-write_span(struct json *j, const struct source *s, const struct span *span, size_t pid, size_t tid)
+write_span(
+    struct json_writer *j, const struct source *s, const struct span *span, size_t pid, size_t tid)
 {
 	const struct key *key = &s->variants.at[span->variant].key;
 	const char *const args[][2] = { { "label", key->label }, { "node", key->node },
@@ -58,7 +59,7 @@ write_span(struct json *j, const struct source *s, const struct span *span, size
 
 /* A track for each thread and device, and track 0 for the runs that are whole. */
 static void
-write_source(struct json *j, const struct source *s, const struct query *q, size_t pid)
+write_source(struct json_writer *j, const struct source *s, const struct query *q, size_t pid)
 {
 	struct map tracks = { 0 };
 
@@ -92,7 +93,7 @@ write_source(struct json *j, const struct source *s, const struct query *q, size
 int
 export_trace(FILE *file, struct profile *p, const struct query *q, struct error *err)
 {
-	struct json j = { file, 3, 0, false };
+	struct json_writer j = { file, 3, 0, false };
 	size_t spans = 0;
 
 	EACH(s, p->sources)

@@ -115,7 +115,7 @@ parse_value(struct parser *ps)
 }
 
 cJSON *
-literal_parse(const char *text, const char **end, struct error *err)
+python_literal_parse(const char *text, const char **end, struct error *err)
 {
 	struct parser ps = { text, 0 };
 	cJSON *value = parse_value(&ps);
@@ -146,7 +146,7 @@ print_string(const char *string, char *text, size_t size)
 }
 
 void
-literal_print(const cJSON *value, const char *comma, char *text, size_t size)
+python_literal_print(const cJSON *value, const char *comma, char *text, size_t size)
 {
 	const char *brackets = cJSON_IsObject(value) ? "{}" : "()";
 
@@ -166,7 +166,7 @@ literal_print(const cJSON *value, const char *comma, char *text, size_t size)
 				print_string(item->string, text, size);
 				append(text, size, ": ");
 			}
-			literal_print(item, comma, text, size);
+			python_literal_print(item, comma, text, size);
 		}
 		/* Python needs a comma to make a tuple of one; a list of inputs does not. */
 		append(text, size,
@@ -200,7 +200,7 @@ literal_or_string(const char *text)
 {
 	struct error err;
 	const char *end;
-	cJSON *value = literal_parse(text, &end, &err);
+	cJSON *value = python_literal_parse(text, &end, &err);
 
 	if (value != NULL && *end == '\0' && *text != '<')
 		return value;
@@ -233,7 +233,7 @@ inputs_print(const cJSON *arguments, char *text, size_t size)
 		if (is_plain(item))
 			append(text, size, "%s", item->valuestring);
 		else
-			literal_print(item, ",", text, size);
+			python_literal_print(item, ",", text, size);
 	}
 }
 

@@ -10,7 +10,7 @@
  * Parses the first value in a text, which may have single quotes, tuples and trailing commas.
  * Nothing is evaluated.  `*end`, if asked for, is set to just after it.  Returns NULL on failure.
  */
-cJSON *literal_parse(const char *text, const char **end, struct error *err);
+cJSON *python_literal_parse(const char *text, const char **end, struct error *err);
 
 /*
  * "(2,2), axis=1" from an object of arguments.  Those whose names start with "args" are positional.
@@ -21,6 +21,6 @@ void inputs_print(const cJSON *arguments, char *text, size_t size);
 cJSON *inputs_parse(const char *text);
 
 /* As Python would print it, with lists of numbers as tuples.  Adds to `text`. */
-void literal_print(const cJSON *value, const char *comma, char *text, size_t size);
+void python_literal_print(const cJSON *value, const char *comma, char *text, size_t size);
 
 #endif

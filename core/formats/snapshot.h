@@ -8,8 +8,8 @@
 
 #define SNAPSHOT_VERSION 1
 
-/* The caller checks the stream for errors. */
-void snapshot_write(FILE *file, struct profile *p, bool one_line);
+/* With one more note, unless that is NULL.  The caller checks the stream for errors. */
+void snapshot_write(FILE *file, struct profile *p, const char *last_note, bool one_line);
 
 /* Adds a snapshot's sources to a profile.  Of several snapshots in a row, the last counts. */
 int snapshot_read(struct profile *p, const char *text, size_t size, struct error *err);

@@ -18,7 +18,7 @@ struct members {
 };
 
 static void
-write_stats(struct json *j, const struct stats *s, const char *calls_key)
+write_stats(struct json_writer *j, const struct stats *s, const char *calls_key)
 {
 	const struct histogram *h = &s->histogram;
 
@@ -55,7 +55,7 @@ write_stats(struct json *j, const struct stats *s, const char *calls_key)
 }
 
 static void
-write_op_stats(struct json *j, const struct stats *s)
+write_op_stats(struct json_writer *j, const struct stats *s)
 {
 	json_integer(j, "self_ns", s->self_ns);
 	json_integer(j, "alloc_bytes", s->has_alloc ? s->alloc_bytes : UNKNOWN);
@@ -63,7 +63,7 @@ write_op_stats(struct json *j, const struct stats *s)
 }
 
 static void
-write_tally(struct json *j, struct tally tally)
+write_tally(struct json_writer *j, struct tally tally)
 {
 	json_integer(j, "calls", tally.calls);
 	json_integer(j, "total_ns", tally.total_ns);
@@ -71,7 +71,7 @@ write_tally(struct json *j, struct tally tally)
 }
 
 static void
-write_variant(struct json *j, const struct member *m, bool whole)
+write_variant(struct json_writer *j, const struct member *m, bool whole)
 {
 	const struct key *key = &m->variant->key;
 	const struct counts *counts = &m->variant->counts;
@@ -97,7 +97,7 @@ write_variant(struct json *j, const struct member *m, bool whole)
 }
 
 static void
-write_op(struct json *j, const struct member *first, const struct member *end, bool whole)
+write_op(struct json_writer *j, const struct member *first, const struct member *end, bool whole)
 {
 	uint64_t phase_ns[PHASES] = { 0 };
 	struct stats stats = { 0 };
@@ -154,7 +154,7 @@ member_order(const void *a, const void *b)
 
 /* Writes "ops", and "gaps" if there are any.  Frees the members. */
 static void
-write_ops(struct json *j, struct members *members, bool whole)
+write_ops(struct json_writer *j, struct members *members, bool whole)
 {
 	struct map op_ns = { 0 };
 	const struct member *gaps = NULL, *gaps_end = NULL;
@@ -199,7 +199,7 @@ source_index(const struct profile *p, const struct source *s)
 }
 
 static void
-write_run(struct json *j, size_t source, const struct run *run)
+write_run(struct json_writer *j, size_t source, const struct run *run)
 {
 	char key[32];
 
@@ -214,7 +214,7 @@ write_run(struct json *j, size_t source, const struct run *run)
 }
 
 static void
-write_iteration(struct json *j, const struct iteration *iteration)
+write_iteration(struct json_writer *j, const struct iteration *iteration)
 {
 	if (iteration == NULL)
 		return;
@@ -226,7 +226,7 @@ write_iteration(struct json *j, const struct iteration *iteration)
 }
 
 static void
-write_kept(struct json *j, const struct profile *p, const char *key, struct kept_run kept)
+write_kept(struct json_writer *j, const struct profile *p, const char *key, struct kept_run kept)
 {
 	struct members members = { 0 };
 	size_t source;
@@ -246,7 +246,7 @@ write_kept(struct json *j, const struct profile *p, const char *key, struct kept
 }
 
 static void
-write_runs(struct json *j, const struct profile *p, const struct runs *runs)
+write_runs(struct json_writer *j, const struct profile *p, const struct run_summary *runs)
 {
 	const struct run_counts *c = &runs->counts;
 
@@ -264,7 +264,7 @@ write_runs(struct json *j, const struct profile *p, const struct runs *runs)
 }
 
 static void
-write_label(struct json *j, const struct profile *p, const struct runs *runs)
+write_label(struct json_writer *j, const struct profile *p, const struct run_summary *runs)
 {
 	json_open(j, NULL, '{');
 	write_runs(j, p, runs);
@@ -283,9 +283,9 @@ write_label(struct json *j, const struct profile *p, const struct runs *runs)
 	if (p->sources.n > 1) {
 		json_open(j, "by_source", '[');
 		for (size_t i = 0; i < p->sources.n; i++) {
-			struct runs one;
+			struct run_summary one;
 
-			runs_build(&one, p,
+			run_summary_build(&one, p,
 			    &(struct query){ WINDOW_EVER, .label = runs->label,
 				.process = source_id(p->sources.at[i]) });
 			if (one.label != NULL) {
@@ -294,7 +294,7 @@ write_label(struct json *j, const struct profile *p, const struct runs *runs)
 				write_runs(j, p, &one);
 				json_close(j, '}');
 			}
-			runs_free(&one);
+			run_summary_free(&one);
 		}
 		json_close(j, ']');
 	}
@@ -302,7 +302,7 @@ write_label(struct json *j, const struct profile *p, const struct runs *runs)
 }
 
 static void
-write_source(struct json *j, const struct source *s)
+write_source(struct json_writer *j, const struct source *s)
 {
 	json_open(j, NULL, '{');
 	json_string(j, "name", s->name);
@@ -332,9 +332,9 @@ write_source(struct json *j, const struct source *s)
 }
 
 void
-snapshot_write(FILE *file, struct profile *p, bool one_line)
+snapshot_write(FILE *file, struct profile *p, const char *last_note, bool one_line)
 {
-	struct json json = { file, one_line ? 0 : 3, 0, false }, *j = &json;
+	struct json_writer json = { file, one_line ? 0 : 3, 0, false }, *j = &json;
 	struct members members = { 0 };
 	struct labels labels;
 
@@ -348,8 +348,8 @@ snapshot_write(FILE *file, struct profile *p, bool one_line)
 	json_open(j, "notes", '[');
 	EACH(note, p->notes)
 		json_string(j, NULL, *note);
-	if (p->trouble != NULL)
-		json_string(j, NULL, p->trouble);
+	if (last_note != NULL)
+		json_string(j, NULL, last_note);
 	json_close(j, ']');
 	json_open(j, "lost", '{');
 	for (enum lost kind = 0; kind < LOST_KINDS; kind++)

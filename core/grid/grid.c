@@ -38,7 +38,7 @@ struct figure
 grid_title(const struct grid *grid, const struct column *column)
 {
 	static const char *const pers[] = { "/RUN", "/s", "" };
-	const struct table *t = grid->table;
+	const struct op_table *t = grid->table;
 	struct figure f = { "" };
 
 	if (column == grid->columns && grid->name_title != NULL) {

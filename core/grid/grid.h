@@ -67,15 +67,15 @@ struct grid {
 	size_t ncolumns;
 	void *rows;
 	size_t nrows, row_size;
-	const struct table *table; /* For rows of a table. */
-	const char *name_title;	   /* Replaces the first column's title. */
+	const struct op_table *table; /* For rows of a table. */
+	const char *name_title;	      /* Replaces the first column's title. */
 	struct scale scale;
 	double peak;	       /* What a full bar stands for. */
 	const char *reference; /* What the rows are compared with. */
 };
 
-struct grid grid_of_ops(const struct table *t);
-struct grid grid_of_changes(const struct table *t);
+struct grid grid_of_ops(const struct op_table *t);
+struct grid grid_of_changes(const struct op_table *t);
 struct grid grid_of_labels(const struct labels *labels);
 struct grid grid_of_history(const struct history *history);
 

@@ -4,8 +4,8 @@
 #include "core/grid/grid.h"
 #include "core/analysis/row_changes.h"
 
-#define ROW(field) offsetof(struct row, field)
-#define RUNS(field) offsetof(struct runs, field)
+#define ROW(field) offsetof(struct op_row, field)
+#define RUNS(field) offsetof(struct run_summary, field)
 #define PAST(field) offsetof(struct past_run, field)
 #define NUMBER(x) ((struct value){ .number = (x) })
 
@@ -42,13 +42,13 @@ static struct value
 op_statistic(const struct grid *grid, const void *row, size_t which)
 {
 	(void)grid;
-	return statistic(&((const struct row *)row)->stats, which);
+	return statistic(&((const struct op_row *)row)->stats, which);
 }
 
 static struct value
 op_name(const struct grid *grid, const void *row, size_t arg)
 {
-	const struct row *r = row;
+	const struct op_row *r = row;
 
 	(void)grid, (void)arg;
 	return (struct value){ NAN, .text = r->title, .branch = r->divisible };
@@ -57,7 +57,7 @@ op_name(const struct grid *grid, const void *row, size_t arg)
 static struct value
 op_spark(const struct grid *grid, const void *row, size_t arg)
 {
-	const struct stats *stats = &((const struct row *)row)->stats;
+	const struct stats *stats = &((const struct op_row *)row)->stats;
 
 	(void)grid, (void)arg;
 	return (struct value){ NAN, .stats = stats_has_histogram(stats) ? stats : NULL };
@@ -67,7 +67,7 @@ static struct value
 op_bar(const struct grid *grid, const void *row, size_t offset)
 {
 	return (struct value){ column_real(grid, row, offset).number / grid->peak,
-		.noise = !row_changed(row) };
+		.noise = !op_row_changed(row) };
 }
 
 static struct value
@@ -75,34 +75,35 @@ op_time(const struct grid *grid, const void *row, size_t per_run_only)
 {
 	if (per_run_only && grid->table->per != PER_RUN)
 		return NUMBER(NAN);
-	return NUMBER(row_unit_ns(grid->table, row));
+	return NUMBER(op_row_unit_ns(grid->table, row));
 }
 
 static struct value
 op_calls(const struct grid *grid, const void *row, size_t arg)
 {
 	(void)arg;
-	return NUMBER(row_unit_calls(grid->table, row));
+	return NUMBER(op_row_unit_calls(grid->table, row));
 }
 
 static struct value
 op_change(const struct grid *grid, const void *row, size_t arg)
 {
 	(void)grid, (void)arg;
-	return (struct value){ ((const struct row *)row)->change_ns, .noise = !row_changed(row) };
+	return (
+	    struct value){ ((const struct op_row *)row)->change_ns, .noise = !op_row_changed(row) };
 }
 
 static struct value
 op_reason(const struct grid *grid, const void *row, size_t arg)
 {
 	(void)grid, (void)arg;
-	return (struct value){ NAN, .text = change_names[((const struct row *)row)->change] };
+	return (struct value){ NAN, .text = change_names[((const struct op_row *)row)->change] };
 }
 
 static struct value
 op_phase(const struct grid *grid, const void *row, size_t phase)
 {
-	const struct row *r = row;
+	const struct op_row *r = row;
 
 	(void)grid;
 	return value_of(r->kind != ROW_GAPS ? r->phase_ns[phase] : UNKNOWN);
@@ -112,38 +113,38 @@ op_phase(const struct grid *grid, const void *row, size_t phase)
 static struct value
 op_phase_share(const struct grid *grid, const void *row, size_t phase)
 {
-	const struct row *r = row;
+	const struct op_row *r = row;
 
 	if (grid->table->phase_ns[PHASE_BACKWARD] == 0 || r->phase_ns[phase] == 0)
 		return NUMBER(NAN);
 	return NUMBER(
-	    known(r->phase_ns[phase]) / known(r->sums.self_ns) * row_unit_ns(grid->table, r));
+	    known(r->phase_ns[phase]) / known(r->sums.self_ns) * op_row_unit_ns(grid->table, r));
 }
 
 /* A figure of all the calls in the window, scaled to those in one unit of work. */
 static double
-per_unit(const struct grid *grid, const struct row *row, uint64_t n)
+per_unit(const struct grid *grid, const struct op_row *row, uint64_t n)
 {
 	if (grid->table->per != PER_RUN)
 		return known(n) / grid->table->units;
-	return known(n) / known(row->stats.calls) * row_unit_calls(grid->table, row);
+	return known(n) / known(row->stats.calls) * op_row_unit_calls(grid->table, row);
 }
 
 static struct value
 op_unit_total(const struct grid *grid, const void *row, size_t arg)
 {
-	const struct row *r = row;
+	const struct op_row *r = row;
 
 	(void)arg;
 	if (grid->table->per != PER_RUN || r->sums.total_ns == UNKNOWN)
 		return NUMBER(per_unit(grid, r, r->sums.total_ns));
-	return NUMBER(known(r->whole.total_ns) / row_units(grid->table, r));
+	return NUMBER(known(r->whole.total_ns) / op_row_units(grid->table, r));
 }
 
 static struct value
 op_alloc(const struct grid *grid, const void *row, size_t for_unit)
 {
-	const struct row *r = row;
+	const struct op_row *r = row;
 	uint64_t bytes = r->stats.has_alloc ? r->stats.alloc_bytes : UNKNOWN;
 
 	return for_unit ? NUMBER(per_unit(grid, r, bytes)) : value_of(bytes);
@@ -152,7 +153,7 @@ op_alloc(const struct grid *grid, const void *row, size_t for_unit)
 static struct value
 process_time(const struct grid *grid, const void *row, size_t data)
 {
-	const struct row *r = row;
+	const struct op_row *r = row;
 
 	(void)grid;
 	if (r->own_runs == 0 || r->run_ns == 0)
@@ -214,16 +215,16 @@ static const struct column change_columns[] = {
 /* clang-format on */
 
 struct grid
-grid_of_ops(const struct table *t)
+grid_of_ops(const struct op_table *t)
 {
 	struct grid grid = { op_columns, COUNT(op_columns), t->rows.at, t->rows.n,
-		sizeof(struct row), t, group_names[t->query.group], scale_for(t->run_ns), 0,
+		sizeof(struct op_row), t, group_names[t->query.group], scale_for(t->run_ns), 0,
 		text_is(t->versus, "best") ? "BEST" : "BASE" };
 	double longest_ns = 0;
 
 	EACH(row, t->rows) {
 		grid.peak = fmax(grid.peak, row->share);
-		longest_ns = fmax(longest_ns, row_unit_ns(t, row));
+		longest_ns = fmax(longest_ns, op_row_unit_ns(t, row));
 	}
 	/* A GPU's work may be a sliver of the run. */
 	if (t->per != PER_RUN ||
@@ -233,7 +234,7 @@ grid_of_ops(const struct table *t)
 }
 
 struct grid
-grid_of_changes(const struct table *t)
+grid_of_changes(const struct op_table *t)
 {
 	struct grid grid = grid_of_ops(t);
 
@@ -249,7 +250,7 @@ static struct value
 run_statistic(const struct grid *grid, const void *row, size_t which)
 {
 	(void)grid;
-	return statistic(&((const struct runs *)row)->counts.stats, which);
+	return statistic(&((const struct run_summary *)row)->counts.stats, which);
 }
 
 static struct value
@@ -295,7 +296,7 @@ struct grid
 grid_of_labels(const struct labels *labels)
 {
 	return (struct grid){ label_columns, COUNT(label_columns), labels->runs.at, labels->runs.n,
-		sizeof(struct runs), .table = NULL };
+		sizeof(struct run_summary), .table = NULL };
 }
 
 struct grid

@@ -86,8 +86,9 @@ merge_profile(struct profile *p, const struct profile *from, int mark)
 		s->span_cost_ns = other->span_cost_ns;
 		s->run_cost = other->run_cost;
 		s->elapsed_ns = other->elapsed_ns;
-		if (mark != MARK_NONE && from->now_ns - from->mark_ns[mark] < s->elapsed_ns)
-			s->elapsed_ns = from->now_ns - from->mark_ns[mark];
+		if (mark != MARK_NONE &&
+		    from->marks.now_ns - from->marks.at_ns[mark] < s->elapsed_ns)
+			s->elapsed_ns = from->marks.now_ns - from->marks.at_ns[mark];
 		add_source(p, s, other, mark);
 	}
 	EACH(note, from->notes)

@@ -154,16 +154,20 @@ struct source {
 
 #define SAMPLE_AUTO UINT32_MAX
 
+/* The times of a live profile's samples, which window.h keeps.  Each source has its counters then.
+ */
+struct marks {
+	uint64_t now_ns;       /* When it was sampled; 0 if it is not live. */
+	uint64_t at_ns[MARKS]; /* 0 for a mark that is not set. */
+};
+
 struct profile {
 	struct texts texts;
 	VEC(struct source *) sources;
 	VEC(const char *) notes;
 	size_t program_notes; /* How many of them the programs left. */
-	const char *trouble;  /* A note that may pass: the hosts that are stale. */
 	uint64_t lost_processes;
-	uint64_t version;	 /* Goes up whenever its figures may have changed. */
-	uint64_t now_ns;	 /* When it was sampled; 0 if it is not live. */
-	uint64_t mark_ns[MARKS]; /* 0 for a mark that is not set. */
+	struct marks marks;
 };
 
 struct source *profile_add_source(struct profile *p, const char *command);

@@ -39,16 +39,16 @@ mark_now(struct profile *p, int which)
 {
 	EACH(s, p->sources)
 		mark_source(*s, which);
-	p->mark_ns[which] = p->now_ns;
+	p->marks.at_ns[which] = p->marks.now_ns;
 }
 
 static void
 swap_marks(struct profile *p, int a, int b)
 {
-	uint64_t ns = p->mark_ns[a];
+	uint64_t ns = p->marks.at_ns[a];
 
-	p->mark_ns[a] = p->mark_ns[b];
-	p->mark_ns[b] = ns;
+	p->marks.at_ns[a] = p->marks.at_ns[b];
+	p->marks.at_ns[b] = ns;
 	EACH(s, p->sources) {
 		struct mark mark = (*s)->marks[a];
 
@@ -82,8 +82,8 @@ window_length_ns(const struct profile *p)
 static void
 drop_oldest(struct profile *p)
 {
-	if (p->mark_ns[MARK_NEXT_MINUTE] == 0 ||
-	    p->mark_ns[MARK_RECENT] - p->mark_ns[MARK_NEXT_MINUTE] >= HALF_MINUTE_NS) {
+	if (p->marks.at_ns[MARK_NEXT_MINUTE] == 0 ||
+	    p->marks.at_ns[MARK_RECENT] - p->marks.at_ns[MARK_NEXT_MINUTE] >= HALF_MINUTE_NS) {
 		swap_marks(p, MARK_MINUTE, MARK_NEXT_MINUTE);
 		swap_marks(p, MARK_NEXT_MINUTE, MARK_RECENT);
 		/* Only times are compared with the minute before. */
@@ -93,30 +93,30 @@ drop_oldest(struct profile *p)
 	}
 	for (int i = MARK_RECENT; i < MARKS - 1; i++)
 		swap_marks(p, i, i + 1);
-	p->mark_ns[MARKS - 1] = 0;
+	p->marks.at_ns[MARKS - 1] = 0;
 }
 
 void
 window_advance(struct profile *p)
 {
-	const uint64_t *ns = p->mark_ns;
+	const uint64_t *ns = p->marks.at_ns;
 	uint64_t length_ns = window_length_ns(p);
 	int vacant = MARK_RECENT;
 
-	while (ns[MARK_RECENT + 1] != 0 && p->now_ns - ns[MARK_RECENT + 1] >= length_ns)
+	while (ns[MARK_RECENT + 1] != 0 && p->marks.now_ns - ns[MARK_RECENT + 1] >= length_ns)
 		drop_oldest(p);
 	while (vacant < MARKS && ns[vacant] != 0)
 		vacant++;
 	if (vacant == MARK_RECENT ||
-	    (vacant < MARKS && p->now_ns - ns[vacant - 1] >= length_ns / (MARKS - MARK_RECENT - 1)))
+	    (vacant < MARKS &&
+		p->marks.now_ns - ns[vacant - 1] >= length_ns / (MARKS - MARK_RECENT - 1)))
 		mark_now(p, vacant);
 }
 
 void
 window_restart(struct profile *p)
 {
-	p->version++;
-	memset(p->mark_ns, 0, sizeof(p->mark_ns));
+	memset(p->marks.at_ns, 0, sizeof(p->marks.at_ns));
 	mark_now(p, MARK_ORIGIN);
 	mark_now(p, MARK_RECENT);
 }
@@ -125,22 +125,23 @@ void
 window_admit(struct profile *p, struct source *s, uint64_t started_ns)
 {
 	for (int i = 0; i < MARKS; i++)
-		if (p->mark_ns[i] > started_ns)
+		if (p->marks.at_ns[i] > started_ns)
 			mark_source(s, i);
 }
 
 struct range
 window_range(const struct profile *p, enum window window)
 {
-	int origin = p->mark_ns[MARK_ORIGIN] != 0 ? MARK_ORIGIN : MARK_NONE;
-	int minute = p->mark_ns[MARK_MINUTE] != 0 ? MARK_MINUTE : MARK_NEXT_MINUTE;
-	bool recent = p->mark_ns[MARK_RECENT] != 0 && p->mark_ns[MARK_RECENT] < p->now_ns;
+	int origin = p->marks.at_ns[MARK_ORIGIN] != 0 ? MARK_ORIGIN : MARK_NONE;
+	int minute = p->marks.at_ns[MARK_MINUTE] != 0 ? MARK_MINUTE : MARK_NEXT_MINUTE;
+	bool recent =
+	    p->marks.at_ns[MARK_RECENT] != 0 && p->marks.at_ns[MARK_RECENT] < p->marks.now_ns;
 
 	if (window == WINDOW_EVER)
 		return (struct range){ MARK_NONE, MARK_NONE };
 	if (window == WINDOW_BEFORE)
-		return (
-		    struct range){ p->mark_ns[minute] != 0 ? minute : MARK_RECENT, MARK_RECENT };
+		return (struct range){ p->marks.at_ns[minute] != 0 ? minute : MARK_RECENT,
+			MARK_RECENT };
 	return (
 	    struct range){ window == WINDOW_RECENT && recent ? MARK_RECENT : origin, MARK_NONE };
 }
@@ -151,8 +152,8 @@ window_elapsed_ns(const struct profile *p, struct range range)
 	uint64_t longest = 0;
 
 	if (range.from != MARK_NONE)
-		return (range.to != MARK_NONE ? p->mark_ns[range.to] : p->now_ns) -
-		    p->mark_ns[range.from];
+		return (range.to != MARK_NONE ? p->marks.at_ns[range.to] : p->marks.now_ns) -
+		    p->marks.at_ns[range.from];
 	EACH(s, p->sources)
 		if (!(*s)->crowd)
 			longest = MAX(longest, (*s)->elapsed_ns);

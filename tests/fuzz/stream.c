@@ -9,7 +9,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct profile p = { .now_ns = 1 };
 	struct stream s = { &p, "host" };
-	struct delta d = { { (unsigned char *)data, size }, .reading = true, .texts = &p.texts };
+	struct wire d = { { (unsigned char *)data, size }, .reading = true, .texts = &p.texts };
 	struct bulletin bulletin;
 
 	for (int i = 0; i < 3; i++) {

@@ -43,7 +43,7 @@ job_start(struct job *job, struct profile *p, const char *command, uint64_t pid)
 	job->source->span_cost_ns = 30000;
 	job->source->elapsed_ns = 0;
 	source_set_name(p, job->source);
-	p->now_ns = p->now_ns != 0 ? p->now_ns : 100 * SECOND_NS;
+	p->marks.now_ns = p->marks.now_ns != 0 ? p->marks.now_ns : 100 * SECOND_NS;
 }
 
 static void
@@ -77,7 +77,7 @@ play_run(struct job *job, bool train)
 {
 	struct series *series =
 	    source_series(job->source, text_of(&job->profile->texts, train ? "train" : "eval"));
-	struct run run = { series->counts.stats.calls, 0, job->profile->now_ns, { 0 } };
+	struct run run = { series->counts.stats.calls, 0, job->profile->marks.now_ns, { 0 } };
 	struct breakdown b = { 0 };
 
 	job->source->spans.n = train ? 0 : job->source->spans.n;
@@ -89,7 +89,7 @@ play_run(struct job *job, bool train)
 	run.duration_ns += run.index == 0 ? 800 * MS : random_below(&job->seed, 2 * MS);
 	series_add_run(series, &run, &b);
 	free(b.parts.at);
-	job->profile->now_ns += run.duration_ns;
+	job->profile->marks.now_ns += run.duration_ns;
 	job->source->elapsed_ns += run.duration_ns;
 }
 
@@ -98,14 +98,13 @@ job_run(struct job *job, unsigned seconds)
 {
 	struct profile *p = job->profile;
 
-	p->version++;
-	for (uint64_t end_ns = p->now_ns + seconds * SECOND_NS; p->now_ns < end_ns;) {
+	for (uint64_t end_ns = p->marks.now_ns + seconds * SECOND_NS; p->marks.now_ns < end_ns;) {
 		if (random_below(&job->seed, 10) == 0)
 			play_run(job, false);
 		play_run(job, true);
-		if (p->now_ns >= job->sample_ns) {
+		if (p->marks.now_ns >= job->sample_ns) {
 			window_advance(p);
-			job->sample_ns = p->now_ns + 500 * MS;
+			job->sample_ns = p->marks.now_ns + 500 * MS;
 		}
 	}
 }

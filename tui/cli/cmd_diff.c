@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/base/markdown.h"
 #include "collectors/files/folder.h"
 #include "core/formats/export.h"
 #include "core/analysis/regression.h"
@@ -18,7 +19,7 @@
 
 struct result {
 	const char *file, *label, *words;
-	struct verdict verdict;
+	struct regression verdict;
 	double old_rate, new_rate;
 };
 
@@ -81,7 +82,7 @@ keep(struct diff *d, const char *text)
 }
 
 static struct result *
-add_result(struct diff *d, const char *file, const char *label, struct verdict v)
+add_result(struct diff *d, const char *file, const char *label, struct regression v)
 {
 	bool runs = v.old_runs != UNKNOWN;
 
@@ -92,7 +93,8 @@ add_result(struct diff *d, const char *file, const char *label, struct verdict v
 }
 
 static void
-add_finding(struct diff *d, const struct result *r, const struct row *op, const struct row *row)
+add_finding(
+    struct diff *d, const struct result *r, const struct op_row *op, const struct op_row *row)
 {
 	static const char *const shapes[] = {
 		[CHANGE_NEW] = "new shape", [CHANGE_GONE] = "gone shape"
@@ -108,11 +110,11 @@ add_finding(struct diff *d, const struct result *r, const struct row *op, const 
 
 /* Without runs, jobs of different lengths are compared in all, not per second. */
 static void
-build_tables(struct table t[2], struct pair *pair, struct query q, const char *old_label)
+build_tables(struct op_table t[2], struct pair *pair, struct query q, const char *old_label)
 {
-	table_build(&t[1], &pair->new, &q);
+	op_table_build(&t[1], &pair->new, &q);
 	q.label = old_label;
-	table_build(&t[0], &pair->old, &q);
+	op_table_build(&t[0], &pair->old, &q);
 	for (int i = 0; i < 2 && (t[0].per != PER_RUN || t[1].per != PER_RUN); i++) {
 		t[i].per = PER_WHOLE;
 		t[i].units = 1;
@@ -120,24 +122,24 @@ build_tables(struct table t[2], struct pair *pair, struct query q, const char *o
 }
 
 static void
-add_shapes(struct diff *d, struct pair *pair, const struct result *r, const struct table *ops,
-    const struct row *op, const char *old_label)
+add_shapes(struct diff *d, struct pair *pair, const struct result *r, const struct op_table *ops,
+    const struct op_row *op, const char *old_label)
 {
 	struct query q = ops->query;
-	struct table t[2];
+	struct op_table t[2];
 	int shown = 0;
 
 	q.group = GROUP_INPUTS;
 	q.device = op->device;
 	q.scopes[q.nscopes++] = op->scope;
 	build_tables(t, pair, q, old_label);
-	compare_tables(&t[1], &t[0], "old", true);
-	compare_sort(&t[1]);
+	row_changes_fill(&t[1], &t[0], "old", true);
+	row_changes_sort(&t[1]);
 	EACH(row, t[1].rows)
 		if ((row->change == CHANGE_NEW || row->change == CHANGE_GONE) && shown++ < 4)
 			add_finding(d, r, op, row);
-	table_free(&t[0]);
-	table_free(&t[1]);
+	op_table_free(&t[0]);
+	op_table_free(&t[1]);
 }
 
 /* With a NULL label, there are no runs to go by. */
@@ -147,7 +149,7 @@ compare_label(struct diff *d, struct pair *pair, const char *old_label, const ch
 	const struct options *o = d->options;
 	size_t top = o->top > 0 ? (size_t)o->top : DEFAULT_TOP;
 	const struct result *r;
-	struct table t[2];
+	struct op_table t[2];
 
 	build_tables(t, pair,
 	    (struct query){ WINDOW_ALL, o->group != UNSET ? (enum group)o->group : GROUP_OP, label,
@@ -155,16 +157,16 @@ compare_label(struct diff *d, struct pair *pair, const char *old_label, const ch
 	    old_label);
 	r = add_result(d, pair->file, label != NULL ? label : OPS_LABEL,
 	    label != NULL ?
-		verdict_of_runs(&pair->old, old_label, &pair->new, label, d->threshold) :
-		verdict_of_ops(&t[0], &t[1], d->threshold));
-	compare_tables(&t[1], &t[0], "old", true);
-	compare_sort(&t[1]);
+		regression_of_runs(&pair->old, old_label, &pair->new, label, d->threshold) :
+		regression_of_ops(&t[0], &t[1], d->threshold));
+	row_changes_fill(&t[1], &t[0], "old", true);
+	row_changes_sort(&t[1]);
 	EACH(row, t[1].rows) {
 		/*
 		 * Where the whole has changed, what is behind that counts even within its own
 		 * spread.
 		 */
-		double least_ns = row_changed(row) ?
+		double least_ns = op_row_changed(row) ?
 		    r->verdict.old_ns / 500 :
 		    fabs(r->verdict.change) > d->threshold ?
 		    fabs(r->verdict.new_ns - r->verdict.old_ns) / 10 :
@@ -179,15 +181,16 @@ compare_label(struct diff *d, struct pair *pair, const char *old_label, const ch
 		    row->change != CHANGE_GONE && t[1].query.group == GROUP_OP)
 			add_shapes(d, pair, r, &t[1], row, old_label);
 	}
-	table_free(&t[0]);
-	table_free(&t[1]);
+	op_table_free(&t[0]);
+	op_table_free(&t[1]);
 }
 
 static void
-add_case(struct diff *d, const char *file, const struct one_case *old, const struct one_case *new)
+add_case(
+    struct diff *d, const char *file, const struct bench_case *old, const struct bench_case *new)
 {
-	const struct one_case *c = new != NULL ? new : old;
-	struct verdict v = verdict_of_cases(old, new, d->threshold);
+	const struct bench_case *c = new != NULL ? new : old;
+	struct regression v = regression_of_cases(old, new, d->threshold);
 	char *label = xformat("%s %s", c->name, c->inputs != NULL ? c->inputs : "");
 
 	if (!isnan(v.old_ns) || !isnan(v.new_ns))
@@ -200,17 +203,17 @@ static void
 compare_benchmarks(struct diff *d, struct pair *pair)
 {
 	struct query q = { WINDOW_ALL, .filter = d->options->filter };
-	struct cases old, new;
+	struct bench_cases old, new;
 
-	cases_build(&old, &pair->old, &q, NULL);
-	cases_build(&new, &pair->new, &q, NULL);
+	bench_cases_build(&old, &pair->old, &q, NULL);
+	bench_cases_build(&new, &pair->new, &q, NULL);
 	EACH(c, new.all)
-		add_case(d, pair->file, cases_find(&old, c), c);
+		add_case(d, pair->file, bench_cases_find(&old, c), c);
 	EACH(c, old.all)
-		if (cases_find(&new, c) == NULL)
+		if (bench_cases_find(&new, c) == NULL)
 			add_case(d, pair->file, c, NULL);
-	cases_free(&old);
-	cases_free(&new);
+	bench_cases_free(&old);
+	bench_cases_free(&new);
 }
 
 static bool
@@ -255,10 +258,10 @@ static int
 compare_files(struct diff *d, const char *name, const char *old, const char *new, struct error *err)
 {
 	struct pair pair = { name };
-	const char *warmup = d->options->target.warmup;
-	int result = session_load(&pair.old, old, warmup, err);
+	const char *warmup = d->options->target.recording.warmup;
+	int result = watch_load(&pair.old, old, warmup, err);
 
-	if (result == 0 && (result = session_load(&pair.new, new, warmup, err)) == -1)
+	if (result == 0 && (result = watch_load(&pair.new, new, warmup, err)) == -1)
 		err->unknown_format = false; /* Its partner is a profile, so it should be one. */
 	if (result == 0 && (!profile_has_ops(&pair.old) || !profile_has_ops(&pair.new)))
 		result = error_set(
@@ -308,8 +311,8 @@ compare_folders(struct diff *d, struct error *err)
 			result = compare_in_folders(d, new.all.at[j], err);
 		else
 			add_result(d, order < 0 ? old.all.at[i] : new.all.at[j], NULL,
-			    (struct verdict){ order < 0 ? RULING_GONE : RULING_NEW, NAN, NAN, NAN,
-				NAN, UNKNOWN, UNKNOWN });
+			    (struct regression){ order < 0 ? RULING_GONE : RULING_NEW, NAN, NAN,
+				NAN, NAN, UNKNOWN, UNKNOWN });
 		i += order <= 0;
 		j += order >= 0;
 	}
@@ -365,8 +368,8 @@ print_for_people(FILE *file, const struct diff *d, const struct grid *results, s
 {
 	char text[1024];
 
-	markdown ? print_markdown(file, results, 0, true) :
-		   print_text(file, results, 0, true, d->options->ascii);
+	markdown ? grid_print_markdown(file, results, 0, true) :
+		   grid_print_text(file, results, 0, true, d->options->ascii);
 	for (size_t first = 0, end = 0; first < d->findings.n; first = end) {
 		const struct finding *f = findings.rows = &d->findings.at[first];
 
@@ -379,8 +382,8 @@ print_for_people(FILE *file, const struct diff *d, const struct grid *results, s
 		fputc('\n', file);
 		markdown ? markdown_text(file, text) : print_line(file, "%s", text);
 		fputs(markdown ? "\n\n" : "", file);
-		markdown ? print_markdown(file, &findings, 0, true) :
-			   print_text(file, &findings, 0, true, d->options->ascii);
+		markdown ? grid_print_markdown(file, &findings, 0, true) :
+			   grid_print_text(file, &findings, 0, true, d->options->ascii);
 	}
 	EACH(note, d->names.notes)
 		print_note(file, markdown ? FORMAT_MD : FORMAT_TABLE, *note);
@@ -395,16 +398,17 @@ print_diff(FILE *file, const struct diff *d, enum format format)
 		sizeof(struct result) };
 	struct grid findings = { finding_columns, COUNT(finding_columns), d->findings.at,
 		d->findings.n, sizeof(struct finding) };
-	struct json j = { file, 3, 0, false };
+	struct json_writer j = { file, 3, 0, false };
 
 	if (format == FORMAT_CSV) {
-		print_csv(file, d->options->table == TABLE_OPS ? &findings : &results, 0, true);
+		grid_print_csv(
+		    file, d->options->table == TABLE_OPS ? &findings : &results, 0, true);
 	} else if (format == FORMAT_JSON) {
 		json_open(&j, NULL, '{');
 		json_raw(&j, "regression", d->counts[RULING_SLOWER] > 0 ? "true" : "false");
 		json_number(&j, "threshold_percent", d->threshold);
-		print_json_rows(&j, "results", &results);
-		print_json_rows(&j, "ops", &findings);
+		grid_print_json(&j, "results", &results);
+		grid_print_json(&j, "ops", &findings);
 		json_open(&j, "notes", '[');
 		EACH(note, d->names.notes)
 			json_string(&j, NULL, *note);
@@ -416,20 +420,21 @@ print_diff(FILE *file, const struct diff *d, enum format format)
 }
 
 int
-diff_run(struct options *o, struct error *err)
+cmd_diff(struct options *o, struct error *err)
 {
 	struct diff d = { o, o->threshold >= 0 ? o->threshold : DEFAULT_THRESHOLD };
 	struct report report;
-	struct output out;
+	struct atomic_file out;
 	int result = report_init(&report, o, err);
 
 	if (result == 0 && report.format > FORMAT_MD)
 		result = error_set(
 		    err, "diff writes table, json, csv or md, not %s", format_names[report.format]);
 	if (result == 0 && (result = compare_all(&d, err)) == 0 &&
-	    (result = output_open(&out, o->output, err)) == 0) {
+	    (result = atomic_file_open(&out, o->output, err)) == 0) {
 		print_diff(out.file, &d, report.format);
-		result = output_commit(&out, NULL, 0, err) == -1 ? -1 : d.counts[RULING_SLOWER] > 0;
+		result =
+		    atomic_file_commit(&out, NULL, 0, err) == -1 ? -1 : d.counts[RULING_SLOWER] > 0;
 	}
 	profile_free(&d.names);
 	free(d.results.at);

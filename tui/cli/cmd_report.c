@@ -16,7 +16,7 @@
 
 struct batch {
 	const struct options *options;
-	struct session session;
+	struct watch watch;
 	struct report report;
 	struct profile baseline;
 	struct exported exported;
@@ -35,13 +35,14 @@ after(uint64_t ns, double seconds)
 static int
 print(struct batch *b, struct error *err)
 {
+	b->report.trouble = b->watch.status.trouble;
 	if (b->log == NULL)
 		return report_save(&b->report, b->options->output, err);
 	if (report_write(&b->report, b->log, err) == -1)
 		return -1;
 	b->report.continued |=
 	    profile_has_ops(b->report.profile) || b->report.format != FORMAT_TABLE;
-	EACH(s, b->session.profile.sources)
+	EACH(s, b->watch.profile.sources)
 		(*s)->spans.n = (*s)->spans_missed = 0;
 	return fflush(b->log) == EOF ?
 	    error_set(err, "cannot write the report: %s", strerror(errno)) :
@@ -54,7 +55,7 @@ print(struct batch *b, struct error *err)
 static void
 take_signals(struct batch *b)
 {
-	struct session *s = &b->session;
+	struct watch *s = &b->watch;
 	struct caught caught;
 
 	while ((caught = signals_take()).number != 0)
@@ -66,7 +67,7 @@ take_signals(struct batch *b)
 		else if (s->status.child == 0 || caught.number == SIGHUP)
 			b->interrupt = caught.number;
 		else if (s->status.child == REMOTE_CHILD)
-			session_stop(s);
+			watch_stop(s);
 		else if (!caught.from_terminal)
 			kill(s->status.child, caught.number);
 }
@@ -74,12 +75,12 @@ take_signals(struct batch *b)
 static bool
 is_done(const struct batch *b, uint64_t now_ns)
 {
-	const struct status *status = &b->session.status;
+	const struct status *status = &b->watch.status;
 
 	if (b->interrupt != 0 || status->ended || status->exit_status != -1)
 		return true;
 	if (status->child != 0 || b->options->target.files.n > 0 ||
-	    (status->waiting && b->stop_ns == UNKNOWN))
+	    b->options->target.bench != NULL || (status->waiting && b->stop_ns == UNKNOWN))
 		return false;
 	return now_ns >= b->stop_ns || (b->stop_ns == UNKNOWN && b->print_ns == UNKNOWN);
 }
@@ -87,7 +88,7 @@ is_done(const struct batch *b, uint64_t now_ns)
 static void
 show_progress(struct batch *b, uint64_t now_ns)
 {
-	const struct status *status = &b->session.status;
+	const struct status *status = &b->watch.status;
 
 	if (b->progress_shown)
 		fputs("\r             \r", stderr);
@@ -103,16 +104,16 @@ static int
 run(struct batch *b, struct error *err)
 {
 	const struct report *r = &b->report;
-	struct session *s = &b->session;
+	struct watch *s = &b->watch;
 	bool spans = r->table == TABLE_CALLS || r->format == FORMAT_TRACE;
 
 	for (;;) {
 		uint64_t now_ns = monotonic_ns();
 
 		if (now_ns >= b->stop_ns || (b->interrupt != 0 && s->status.child == 0))
-			session_stop(s);
+			watch_stop(s);
 		if (now_ns >= MIN(b->sample_ns, b->print_ns) || is_done(b, now_ns)) {
-			if (session_sample(s, spans, r->query.window == WINDOW_RECENT, err) == -1)
+			if (watch_sample(s, spans, r->query.window == WINDOW_RECENT, err) == -1)
 				return -1;
 			show_progress(b, now_ns);
 			b->sample_ns =
@@ -125,7 +126,7 @@ run(struct batch *b, struct error *err)
 				return -1;
 			b->print_ns = MAX(after(b->print_ns, b->options->every), now_ns);
 		}
-		if (session_wait(s, -1,
+		if (watch_wait(s, -1,
 			MIN(MIN(b->sample_ns, b->print_ns), s->stopped ? UNKNOWN : b->stop_ns),
 			err) == -1)
 			return -1;
@@ -137,48 +138,49 @@ static int
 start(struct batch *b, struct options *o, struct error *err)
 {
 	struct target *target = &o->target;
-	bool attached = target->command == NULL && target->files.n == 0;
+	bool attached =
+	    target->launch.command == NULL && target->files.n == 0 && target->bench == NULL;
 
-	if (report_init(&b->report, o, err) == -1 || output_check(o->output, err) == -1)
+	if (report_init(&b->report, o, err) == -1 || atomic_file_check(o->output, err) == -1)
 		return -1;
 	if (o->baseline != NULL &&
-	    session_load(b->report.baseline = &b->baseline, o->baseline, NULL, err) == -1)
+	    watch_load(b->report.baseline = &b->baseline, o->baseline, NULL, err) == -1)
 		return -1;
 	if (attached && o->window == WINDOW_RECENT && o->duration == 0 && o->every == 0)
 		o->duration = RECENT_SECONDS;
-	if (target->output == OUTPUT_AS_IS && (o->output == NULL || text_is(o->output, "-")))
-		target->output = OUTPUT_TO_STDERR;
-	target->patient = o->every > 0 || o->duration > 0;
-	target->follow_spans = o->every > 0 && b->report.table == TABLE_CALLS;
-	if (target->follow_spans &&
+	if (target->launch.output == OUTPUT_AS_IS && (o->output == NULL || text_is(o->output, "-")))
+		target->launch.output = OUTPUT_TO_STDERR;
+	target->manner.patient = o->every > 0 || o->duration > 0;
+	target->manner.follow_spans = o->every > 0 && b->report.table == TABLE_CALLS;
+	if (target->manner.follow_spans &&
 	    (b->log = o->output != NULL && !text_is(o->output, "-") ? fopen(o->output, "we") :
 								      stdout) == NULL)
 		return error_set(err, "%s: %s", o->output, strerror(errno));
-	b->report.profile = &b->session.profile;
+	b->report.profile = &b->watch.profile;
 	b->report.exported = &b->exported;
 	b->exported.most = b->report.top;
 	b->stop_ns = after(monotonic_ns(), o->duration);
 	b->print_ns = after(monotonic_ns(), o->every);
-	return session_open(&b->session, target, err);
+	return watch_open(&b->watch, target, err);
 }
 
 int
-batch_run(struct options *o, struct error *err)
+cmd_report(struct options *o, struct error *err)
 {
 	struct batch b = { .options = o };
 	int result =
-	    start(&b, o, err) == -1 || run(&b, err) == -1 ? -1 : session_verdict(&b.session, err);
+	    start(&b, o, err) == -1 || run(&b, err) == -1 ? -1 : watch_verdict(&b.watch, err);
 
 	/* A command that failed says more than whatever followed from that. */
 	if (result == -1 && err->status == 0 && o->target.bench == NULL)
-		err->status = session_exit_status(&b.session);
-	if (result != -1 && b.session.profile.sources.n == 0 &&
+		err->status = watch_exit_status(&b.watch);
+	if (result != -1 && b.watch.profile.sources.n == 0 &&
 	    (o->output != NULL || b.report.format == FORMAT_JSON))
-		EACH(note, b.session.profile.notes)
+		EACH(note, b.watch.profile.notes)
 			print_line(stderr, "optop: %s", *note);
 	if (b.log != NULL && b.log != stdout)
 		fclose(b.log);
-	session_close(&b.session);
+	watch_close(&b.watch);
 	profile_free(&b.baseline);
 	exported_free(&b.exported);
 	return result;

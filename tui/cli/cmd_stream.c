@@ -15,7 +15,7 @@
 
 struct server {
 	struct options options;
-	struct session session;
+	struct watch watch;
 	struct profile mirror;
 	struct stream stream;
 	VEC(char *) words;
@@ -24,7 +24,7 @@ struct server {
 };
 
 static int
-read_frame(struct delta *d)
+read_frame(struct wire *d)
 {
 	VEC(unsigned char) bytes = { 0 };
 	ssize_t size = 0;
@@ -39,17 +39,17 @@ read_frame(struct delta *d)
 static int
 read_request(struct server *s, struct error *err)
 {
-	struct delta d = { .reading = true };
+	struct wire d = { .reading = true };
 
 	if (read_frame(&d) == -1)
 		return error_set(err, STREAM_FLAG " is for optop --ssh to run, and got no request");
-	s->stream.shift_ns = delta_number(&d, 0) - monotonic_ns();
-	s->patient = delta_number(&d, 0) != 0;
-	s->returning = delta_number(&d, 0) != 0;
-	s->birth = delta_number(&d, 0);
+	s->stream.shift_ns = wire_number(&d, 0) - monotonic_ns();
+	s->patient = wire_number(&d, 0) != 0;
+	s->returning = wire_number(&d, 0) != 0;
+	s->birth = wire_number(&d, 0);
 	*PUSH(s->words) = xformat("optop");
 	while (d.at < d.bytes.n && !d.bad) {
-		size_t size = delta_count(&d, 0);
+		size_t size = wire_count(&d, 0);
 
 		*PUSH(s->words) = xformat("%.*s", (int)size, d.bytes.at + d.at);
 		d.at += size;
@@ -61,7 +61,7 @@ read_request(struct server *s, struct error *err)
 
 /* The other end cannot open the log, and a command that failed has usually said why last. */
 static void
-pass_on_last_line(struct session *s)
+pass_on_last_line(struct watch *s)
 {
 	FILE *file =
 	    s->status.exit_status > 0 && s->status.log != NULL ? fopen(s->status.log, "re") : NULL;
@@ -81,10 +81,10 @@ pass_on_last_line(struct session *s)
 static int
 send_message(struct server *s, const char *error)
 {
-	struct delta d;
+	struct wire d;
 
-	stream_write(&s->stream, &d, &s->session.profile,
-	    (struct bulletin){ s->session.status, error, s->birth });
+	stream_write(&s->stream, &d, &s->watch.profile,
+	    (struct bulletin){ s->watch.status, error, s->birth });
 	return frame_send(STDOUT_FILENO, &d);
 }
 
@@ -92,7 +92,7 @@ send_message(struct server *s, const char *error)
 static bool
 take_input(struct server *s, int woke)
 {
-	struct session *session = &s->session;
+	struct watch *watch = &s->watch;
 	unsigned char signal;
 	int number;
 
@@ -106,28 +106,28 @@ take_input(struct server *s, int woke)
 	/* After a lost connection, the command is one that we have attached to. */
 	EACH(pid, s->options.target.pids)
 		launch_signal(*pid, signal);
-	session->collector->stop(session->self, signal);
+	watch->collector->stop(watch->self, signal);
 	return true;
 }
 
 static int
 run(struct server *s, struct error *err)
 {
-	const struct status *status = &s->session.status;
+	const struct status *status = &s->watch.status;
 
 	for (uint64_t due_ns = 0;;) {
 		int woke;
 
 		if (monotonic_ns() >= due_ns || status->ended) {
 			due_ns = monotonic_ns() + PERIOD_NS;
-			if (session_sample(&s->session, false, false, err) == -1)
+			if (watch_sample(&s->watch, false, false, err) == -1)
 				return -1;
-			pass_on_last_line(&s->session);
+			pass_on_last_line(&s->watch);
 			if (send_message(s, NULL) == -1 || status->ended ||
 			    status->exit_status != -1)
 				return 0;
 		}
-		if ((woke = session_wait(&s->session, STDIN_FILENO, due_ns, err)) == -1)
+		if ((woke = watch_wait(&s->watch, STDIN_FILENO, due_ns, err)) == -1)
 			return -1;
 		if (!take_input(s, woke))
 			return 0;
@@ -143,32 +143,32 @@ start(struct server *s, struct error *err)
 
 	if (options_parse(&s->options, s->words.at, err) == -1)
 		return -1;
-	target->output = OUTPUT_TO_LOG;
-	target->patient = s->patient;
-	target->keep_ended = true;
-	target->returning = s->returning;
+	target->launch.output = OUTPUT_TO_LOG;
+	target->manner.patient = s->patient;
+	target->manner.keep_ended = true;
+	target->manner.returning = s->returning;
 	if (s->birth != 0 && target->pids.n == 1 && proc_birth(target->pids.at[0]) != s->birth)
 		target->pids.at[0] = REMOTE_CHILD; /* It has gone, and its id may be another's. */
-	if (session_open(&s->session, target, err) == -1)
+	if (watch_open(&s->watch, target, err) == -1)
 		return -1;
-	if (s->session.status.child != 0)
-		s->birth = proc_birth(s->session.status.child);
+	if (s->watch.status.child != 0)
+		s->birth = proc_birth(s->watch.status.child);
 	return 0;
 }
 
 int
-serve_run(struct error *err)
+cmd_stream(struct error *err)
 {
-	struct server s = { .stream.profile = &s.mirror, .session.status.exit_status = -1 };
+	struct server s = { .stream.profile = &s.mirror, .watch.status.exit_status = -1 };
 	int result;
 
 	fputs(STREAM_GREETING, stdout);
 	fflush(stdout);
 	if ((result = read_request(&s, err)) == 0 && (start(&s, err) == -1 || run(&s, err) == -1)) {
-		s.session.status.exit_status = err->status;
+		s.watch.status.exit_status = err->status;
 		send_message(&s, err->text);
 	}
-	session_close(&s.session);
+	watch_close(&s.watch);
 	options_free(&s.options);
 	profile_free(&s.mirror);
 	EACH(word, s.words)

@@ -51,7 +51,7 @@ offer_pids(const char *typed)
 static void
 offer_values(const char *typed, const struct option_spec *spec)
 {
-	struct grid grid = grid_of_ops(&(struct table){ .units = 1 });
+	struct grid grid = grid_of_ops(&(struct op_table){ .units = 1 });
 
 	offer_all(typed, spec->choices);
 	if (spec->type == OPTION_PIDS)

@@ -34,16 +34,16 @@ const struct option_spec option_specs[] = {
 	{ "filter",   0,   OPTION_TEXT,    AT(filter),         "LIST",   "as in conv,!bwd", NULL, TABLES | DIFF },
 	{ "baseline", 0,   OPTION_TEXT,    AT(baseline),       "FILE",   "compare with it", NULL, TABLES },
 	{ "threshold", 0,  OPTION_PERCENT, AT(threshold),      "PCT",    "for diff; default 3", NULL, DIFF },
-	{ "warmup",   0,   OPTION_WARMUP,  AT(target.warmup),  "N",      "drop the first runs", NULL, TABLES | DIFF | EXEC },
-	{ "sample",   0,   OPTION_SAMPLE,  AT(target.sample),  "N|auto", "record 1 run in N", NULL },
-	{ "standby",  0,   OPTION_FLAG,    AT(target.standby), NULL,     "record if watched", NULL },
-	{ "engines",  0,   OPTION_ENGINES, AT(target.engines), "LIST",   "as in torch or !ggml", engine_names, WATCHING | EXEC },
+	{ "warmup",   0,   OPTION_WARMUP,  AT(target.recording.warmup),  "N",      "drop the first runs", NULL, TABLES | DIFF | EXEC },
+	{ "sample",   0,   OPTION_SAMPLE,  AT(target.recording.sample),  "N|auto", "record 1 run in N", NULL },
+	{ "standby",  0,   OPTION_FLAG,    AT(target.recording.standby), NULL,     "record if watched", NULL },
+	{ "engines",  0,   OPTION_ENGINES, AT(target.recording.engines), "LIST",   "as in torch or !ggml", engine_names, WATCHING | EXEC },
 	{ "every",    0,   OPTION_SECONDS, AT(every),          "SECS",   "report repeatedly", NULL, TABLES },
 	{ "duration", 0,   OPTION_SECONDS, AT(duration),       "SECS",   "then stop", NULL, TABLES },
 	{ "delay",    'd', OPTION_SECONDS, AT(delay),          "SECS",   "between refreshes", NULL, SCREENS },
-	{ "ssh",      0,   OPTION_TEXT,    AT(target.hosts),   "HOSTS",  "on these, as in a,b", NULL },
-	{ "ssh-command", 0, OPTION_TEXT,   AT(target.ssh),     "C",      "default ssh", NULL },
-	{ "remote-path", 0, OPTION_TEXT,   AT(target.remote_path), "P",  "default optop", NULL },
+	{ "ssh",      0,   OPTION_TEXT,    AT(target.remote.hosts),   "HOSTS",  "on these, as in a,b", NULL },
+	{ "ssh-command", 0, OPTION_TEXT,   AT(target.remote.ssh),     "C",      "default ssh", NULL },
+	{ "remote-path", 0, OPTION_TEXT,   AT(target.remote.path), "P",  "default optop", NULL },
 	{ "theme",    0,   OPTION_TEXT,    AT(theme),          "NAME",   "light, nord...", NULL, SCREENS },
 	{ "ascii",    0,   OPTION_FLAG,    AT(ascii),          NULL,     "draw in ASCII", NULL, PRINTING },
 	{ "help",     'h', OPTION_FLAG,    AT(help),           NULL,     "more: man optop", NULL },
@@ -256,16 +256,17 @@ check_bench(const struct options *o, struct error *err)
 {
 	const struct bench *b = &o->bench;
 	const struct target *t = &o->target;
-	bool named = t->files.n > 0 || b->category != NULL;
+	bool named = b->ops.n > 0 || b->category != NULL;
 
-	if (t->command != NULL || t->pids.n > 0 || t->sample != NULL || t->standby)
+	if (t->launch.command != NULL || t->pids.n > 0 || t->recording.sample != NULL ||
+	    t->recording.standby)
 		return error_set(err, "bench takes no command, pid, --sample or --standby");
 	if (named + b->all + (b->from != NULL) > 1)
 		return error_set(err, "bench takes one of: ops and --category, --all, or --from");
 	if (!named && !b->all && b->from == NULL && !b->list)
 		return error_set(err,
 		    "bench needs an op, --category, --all or --from; try: optop bench torch.mm");
-	if (b->inputs != NULL && t->files.n == 0)
+	if (b->inputs != NULL && b->ops.n == 0)
 		return error_set(err,
 		    "--inputs is for the ops that you name: optop bench torch.add --inputs LIST");
 	if (b->from != NULL && (o->baseline != NULL || b->backward))
@@ -278,23 +279,23 @@ static int
 check(const struct options *o, struct error *err)
 {
 	const struct target *t = &o->target;
-	int kinds = (t->files.n > 0) + (t->pids.n > 0) + (t->command != NULL);
-	bool starts = t->command != NULL || o->command == COMMAND_DEMO;
+	int kinds = (t->files.n > 0) + (t->pids.n > 0) + (t->launch.command != NULL);
+	bool starts = t->launch.command != NULL || o->command == COMMAND_DEMO;
 
-	if (t->hosts != NULL && o->command != COMMAND_WATCH && o->command != COMMAND_REPORT)
+	if (t->remote.hosts != NULL && o->command != COMMAND_WATCH && o->command != COMMAND_REPORT)
 		return error_set(err, "%s takes no --ssh%s", command_names[o->command - 1],
 		    o->command == COMMAND_LIST ? "; try: optop --ssh HOST -g process" : "");
 	EACH(file, t->files)
-		if (t->hosts != NULL && text_is(*file, "-"))
+		if (t->remote.hosts != NULL && text_is(*file, "-"))
 			return error_set(
 			    err, "standard input is on this host, so it cannot go with --ssh");
 	if (o->command == COMMAND_BENCH)
 		return check_bench(o, err);
 	if (o->bench_option != NULL)
 		return error_set(err, "--%s is an option of `optop bench`", o->bench_option);
-	if (t->command != NULL && t->command[0] == NULL)
+	if (t->launch.command != NULL && t->launch.command[0] == NULL)
 		return error_set(err, "no command after --; try: optop -- python train.py");
-	if (o->command == COMMAND_EXEC && (t->command == NULL || kinds > 1))
+	if (o->command == COMMAND_EXEC && (t->launch.command == NULL || kinds > 1))
 		return error_set(
 		    err, "exec takes a command after --; try: optop exec -- python train.py");
 	if (o->command == COMMAND_DIFF && (t->files.n != 2 || kinds > 1))
@@ -304,13 +305,13 @@ check(const struct options *o, struct error *err)
 	if (kinds > 0 && (o->command == COMMAND_DEMO || o->command == COMMAND_LIST))
 		return error_set(
 		    err, "%s takes no file, pid or command", command_names[o->command - 1]);
-	if (!starts && (t->sample != NULL || t->standby))
+	if (!starts && (t->recording.sample != NULL || t->recording.standby))
 		return error_set(
 		    err, "--sample and --standby apply only to a command that optop starts");
-	if (!starts && t->warmup != NULL && t->files.n == 0)
+	if (!starts && t->recording.warmup != NULL && t->files.n == 0)
 		return error_set(
 		    err, "--warmup cannot change a running process; press r to count from now");
-	if (starts && t->engines == NULL)
+	if (starts && t->recording.engines == NULL)
 		return check_engines(getenv(ENGINES_VARIABLE), ENGINES_VARIABLE, err);
 	return 0;
 }
@@ -327,9 +328,9 @@ options_parse(struct options *o, char *argv[], struct error *err)
 		.group = UNSET,
 		.threshold = -1,
 		.bench.profiler = UNSET };
-	while (o->target.command == NULL && *++argv != NULL) {
+	while (o->target.launch.command == NULL && *++argv != NULL) {
 		if (text_is(*argv, "--")) {
-			o->target.command = argv + 1;
+			o->target.launch.command = argv + 1;
 		} else if ((*argv)[0] == '-' && (*argv)[1] != '\0') {
 			if ((taken = take_option(o, argv, err)) == -1)
 				return -1;
@@ -337,6 +338,8 @@ options_parse(struct options *o, char *argv[], struct error *err)
 		} else {
 			if (first && (taken = choose(command_names, *argv, "", err)) != -1)
 				o->command = (enum command)(taken + 1);
+			else if (o->command == COMMAND_BENCH)
+				*PUSH(o->bench.ops) = *argv;
 			else
 				*PUSH(o->target.files) = *argv;
 			first = false;
@@ -351,10 +354,10 @@ unmet_need(const struct options *o, const struct option_spec *spec)
 {
 	const struct target *t = &o->target;
 
-	if (spec->type == OPTION_ENGINES && t->command == NULL)
+	if (spec->type == OPTION_ENGINES && t->launch.command == NULL)
 		return "a command that optop starts";
-	if ((spec->offset == AT(target.ssh) || spec->offset == AT(target.remote_path)) &&
-	    t->hosts == NULL)
+	if ((spec->offset == AT(target.remote.ssh) || spec->offset == AT(target.remote.path)) &&
+	    t->remote.hosts == NULL)
 		return "--ssh";
 	return NULL;
 }
@@ -385,4 +388,5 @@ options_free(struct options *o)
 {
 	free(o->target.files.at);
 	free(o->target.pids.at);
+	free(o->bench.ops.at);
 }

@@ -49,7 +49,7 @@ settings_parse(const char *path, struct error *err)
 static const struct column *
 find_column(const cJSON *name, struct error *err)
 {
-	struct grid grid = grid_of_ops(&(struct table){ .units = 1 });
+	struct grid grid = grid_of_ops(&(struct op_table){ .units = 1 });
 
 	return grid_find(&grid, cJSON_IsString(name) ? name->valuestring : "", err);
 }
@@ -111,7 +111,7 @@ set(struct settings *s, int which, const cJSON *value, struct error *err)
 int
 settings_load(struct settings *s, struct error *err)
 {
-	char *path = home_user("XDG_CONFIG_HOME", ".config", "config.json");
+	char *path = paths_user("XDG_CONFIG_HOME", ".config", "config.json");
 	cJSON *root = path != NULL ? settings_parse(path, err) : NULL;
 	int result = root != NULL || path == NULL || errno == ENOENT ? 0 : -1;
 

@@ -12,15 +12,15 @@
 #define GRACE_NS (5 * SECOND_NS)
 
 int
-session_open(struct session *s, const struct target *target, struct error *err)
+watch_open(struct watch *s, const struct target *target, struct error *err)
 {
 	s->collector = target->bench != NULL ? &bench_collector :
-	    target->hosts != NULL	     ? &remote_collector :
+	    target->remote.hosts != NULL     ? &remote_collector :
 	    target->files.n > 0		     ? &files_collector :
 					       &live_collector;
 	s->status = (struct status){ .progress = -1, .exit_status = -1 };
 	/* Signals are caught afterwards, so that a command inherits them as we did. */
-	if (target->command != NULL || target->bench != NULL || target->hosts != NULL)
+	if (target->launch.command != NULL || target->bench != NULL || target->remote.hosts != NULL)
 		signal(SIGCHLD, SIG_DFL);
 	s->self = s->collector->open(target, &s->profile, &s->status, err);
 	signals_catch();
@@ -28,7 +28,7 @@ session_open(struct session *s, const struct target *target, struct error *err)
 }
 
 int
-session_wait(struct session *s, int input, uint64_t until_ns, struct error *err)
+watch_wait(struct watch *s, int input, uint64_t until_ns, struct error *err)
 {
 	struct pollfd fds[] = { { input, POLLIN, 0 }, { signals_catch(), POLLIN, 0 },
 		{ s->self != NULL ? s->collector->fd(s->self) : -1, POLLIN, 0 } };
@@ -44,7 +44,7 @@ session_wait(struct session *s, int input, uint64_t until_ns, struct error *err)
 }
 
 int
-session_sample(struct session *s, bool spans, bool windows, struct error *err)
+watch_sample(struct watch *s, bool spans, bool windows, struct error *err)
 {
 	if (s->self == NULL)
 		return 0;
@@ -52,14 +52,14 @@ session_sample(struct session *s, bool spans, bool windows, struct error *err)
 		s->collector->stop(s->self, SIGKILL);
 	if (s->collector->sample(s->self, spans, err) == -1)
 		return -1;
-	s->profile.version++;
+	s->version++;
 	if (windows && s->status.live && !s->status.ended)
 		window_advance(&s->profile);
 	return 0;
 }
 
 void
-session_stop(struct session *s)
+watch_stop(struct watch *s)
 {
 	if (s->stopped || s->self == NULL)
 		return;
@@ -69,44 +69,34 @@ session_stop(struct session *s)
 }
 
 int
-session_exit_status(const struct session *s)
+watch_exit_status(const struct watch *s)
 {
 	return s->stopped || s->self == NULL ? 0 : MAX(s->status.exit_status, 0);
 }
 
 int
-session_verdict(const struct session *s, struct error *err)
+watch_verdict(const struct watch *s, struct error *err)
 {
-	const struct key *failed = NULL;
-
-	if (s->status.failure != NULL && session_exit_status(s) == 0)
+	if (s->status.failure != NULL && watch_exit_status(s) == 0)
 		return error_set(err, "%s", s->status.failure);
-	if (s->collector != &bench_collector || s->status.to_do == 0)
-		return session_exit_status(s);
-	EACH(source, s->profile.sources)
-		EACH(v, (*source)->variants) {
-			if (!text_is(v->key.device, UNTIMED_DEVICE))
-				return session_exit_status(s);
-			failed = failed != NULL ? failed : &v->key;
-		}
-	return failed != NULL ?
-	    error_set(err, "nothing was timed: %s: %s", failed->name, failed->node) :
-	    session_exit_status(s);
+	if (s->status.to_do > 0 && bench_cases_check(&s->profile, err) == -1)
+		return -1;
+	return watch_exit_status(s);
 }
 
 void
-session_close(struct session *s)
+watch_close(struct watch *s)
 {
 	if (s->self != NULL)
 		s->collector->close(s->self);
 	profile_free(&s->profile);
-	*s = (struct session){ 0 };
+	*s = (struct watch){ 0 };
 }
 
 int
-session_load(struct profile *p, const char *path, const char *warmup, struct error *err)
+watch_load(struct profile *p, const char *path, const char *warmup, struct error *err)
 {
-	struct target target = { .files = { &path, 1, 1 }, .warmup = warmup };
+	struct target target = { .files = { &path, 1, 1 }, .recording.warmup = warmup };
 	struct status status = { 0 };
 	void *self = files_collector.open(&target, p, &status, err);
 	int result = self != NULL ? 0 : -1;

@@ -21,7 +21,7 @@ static void
 select_row(struct app *app)
 {
 	struct list *list = list_of(app);
-	const struct table *t = &app->model.table;
+	const struct op_table *t = &app->model.table;
 
 	if (!view_takes(app, REQUEST_SELECT) && list->cursor < t->rows.n)
 		list->id = t->rows.at[list->cursor].id;
@@ -47,8 +47,8 @@ static void
 go_back(struct app *app, enum request request)
 {
 	(void)request;
-	if (app->session.status.progress >= 0)
-		session_stop(&app->session);
+	if (app->watch.status.progress >= 0)
+		watch_stop(&app->watch);
 	else if (app->filter[0] != '\0')
 		app->filter[0] = '\0';
 	else if (app->query.process != 0)
@@ -135,14 +135,14 @@ sort_by(struct app *app, const struct column *column, bool invert)
 static void
 step_sort(struct app *app, enum request request)
 {
-	const struct sheet *sheet = &list_of(app)->sheet;
-	size_t n = sheet->nplaces, at = 0;
+	const struct grid_layout *layout = &list_of(app)->layout;
+	size_t n = layout->nplaces, at = 0;
 
 	for (size_t i = 0; i < n; i++)
-		at = sheet->places[i].column == list_of(app)->sort ? i : at;
+		at = layout->places[i].column == list_of(app)->sort ? i : at;
 	for (size_t i = 1; i <= n; i++) {
 		const struct column *column =
-		    sheet->places[(at + (request == REQUEST_SORT_NEXT ? i : n - i)) % n].column;
+		    layout->places[(at + (request == REQUEST_SORT_NEXT ? i : n - i)) % n].column;
 
 		if (column->unit < UNIT_BAR) {
 			sort_by(app, column, false);
@@ -234,11 +234,12 @@ static void
 restart(struct app *app, enum request request)
 {
 	(void)request;
-	if (!app->session.status.live || app->session.status.ended) {
+	if (!app->watch.status.live || app->watch.status.ended) {
 		app_say(app, "Nothing is running, so there is nothing to count from now.");
 		return;
 	}
 	window_restart(app->profile);
+	app->watch.version++;
 	app_say(app, "Counting from now. The best run and snapshots still cover the whole job.");
 	rebuild(app);
 }
@@ -271,8 +272,8 @@ help(struct app *app, enum request request)
 static void
 wish(struct app *app, enum request request)
 {
-	if (request == REQUEST_QUIT && app->session.status.child != 0 && !app->session.stopped &&
-	    app->options->target.output == OUTPUT_TO_LOG)
+	if (request == REQUEST_QUIT && app->watch.status.child != 0 && !app->watch.stopped &&
+	    app->options->target.launch.output == OUTPUT_TO_LOG)
 		app->prompt = PROMPT_QUIT;
 	else
 		app->wish = request;
@@ -303,7 +304,7 @@ static void
 answer_quit(struct app *app, uint32_t key)
 {
 	if (key == 's' || key == 'S')
-		session_stop(&app->session);
+		watch_stop(&app->watch);
 	/* Quitting twice does what harms nothing. */
 	if (key == 's' || key == 'S' || key == 'l' || key == 'L' ||
 	    keys_request(key) == REQUEST_QUIT)
@@ -347,7 +348,7 @@ click(struct app *app, struct key_press press)
 	if (views[app->view]->grid == NULL)
 		return;
 	if (press.y == list->first_y - 1) {
-		const struct column *column = sheet_column_at(&list->sheet, press.x - 1);
+		const struct column *column = grid_layout_column_at(&list->layout, press.x - 1);
 
 		sort_by(app, column, column == list->sort && !list->invert);
 	} else if (press.y >= list->first_y && press.y < list->first_y + list->page &&

@@ -7,7 +7,7 @@
 
 #include "collectors/live/census.h"
 #include "core/analysis/calls.h"
-#include "core/analysis/bench_cases.h"
+#include "core/grid/bench_columns.h"
 #include "core/analysis/row_changes.h"
 #include "core/analysis/straggler.h"
 #include "tui/dashboard/keys.h"
@@ -26,7 +26,7 @@ enum view_id {
 	VIEW_LOG,
 	TABS,
 	VIEW_DETAIL = TABS,
-	VIEW_CASES,
+	VIEW_BENCH,
 	VIEW_HELP,
 	VIEW_PICKER,
 	VIEWS
@@ -43,7 +43,7 @@ struct list {
 
 	/* As last drawn. */
 	int first_y, page;
-	struct sheet sheet;
+	struct grid_layout layout;
 };
 
 /* One op in the best, last and slowest run. */
@@ -61,13 +61,13 @@ struct log {
 
 /* What the views show, worked out from the profile. */
 struct model {
-	struct table table;
-	struct table parts; /* Of the op in detail, or what the table was compared with. */
+	struct op_table table;
+	struct op_table parts; /* Of the op in detail, or what the table was compared with. */
 	struct history history;
 	struct labels labels;
 	VEC(struct triple) triples;
 	struct calls calls;
-	struct cases cases;
+	struct bench_cases cases;
 };
 
 enum prompt { PROMPT_NONE, PROMPT_SEARCH, PROMPT_FILTER, PROMPT_QUIT };
@@ -76,7 +76,7 @@ struct app {
 	struct options *options;
 	struct settings settings;
 	struct theme theme;
-	struct session session;
+	struct watch watch;
 	struct profile *profile, *baseline; /* The baseline may be NULL. */
 
 	enum view_id view, behind_help;
@@ -130,7 +130,7 @@ struct view {
 
 extern const struct view *const views[VIEWS];
 extern const struct view ops_view, runs_view, calls_view, diff_view, log_view, detail_view,
-    cases_view, help_view, picker_view;
+    bench_view, help_view, picker_view;
 
 /* model.c */
 void app_init(struct app *app, struct options *options);
@@ -159,17 +159,17 @@ void draw_notice(struct area area, const char *title, const char *advice);
 void list_move(struct list *list, enum request request);
 void list_scroll(struct list *list, size_t count, int page);
 void list_draw(struct list *list, struct area area, struct grid grid, const char *const *chosen);
-void list_follow(struct list *list, const struct table *t);
+void list_follow(struct list *list, const struct op_table *t);
 
 /* histogram.c */
 void draw_histogram(struct area area, int x, int width, const struct stats *stats);
 
 /* view_ops.c */
 void ops_build_table(struct app *app);
-const struct row *ops_selected(const struct app *app);
-void ops_open_row(struct app *app, const struct row *row);
+const struct op_row *ops_selected(const struct app *app);
+void ops_open_row(struct app *app, const struct op_row *row);
 void ops_pick_process(struct app *app);
-void ops_open(struct app *app, const struct row *row, enum group group);
+void ops_open(struct app *app, const struct op_row *row, enum group group);
 
 /* view_picker.c */
 void picker_choose(struct app *app, size_t index);

@@ -31,14 +31,14 @@ has_other_label(const struct profile *p, const char *label)
 static struct figure
 state_words(const struct app *app, enum role *role)
 {
-	const struct status *status = &app->session.status;
-	uint64_t idle_ns = less(app->profile->now_ns, app->active_ns);
+	const struct status *status = &app->watch.status;
+	uint64_t idle_ns = less(app->profile->marks.now_ns, app->active_ns);
 	struct figure f = { "" };
 
 	*role = ROLE_WARNING;
 	if (app->paused)
 		return (struct figure){ "PAUSED" };
-	if (app->session.stopped && status->child != 0)
+	if (app->watch.stopped && status->child != 0)
 		return (struct figure){ "STOPPING" };
 	if (status->to_do > 0)
 		append(f.text, sizeof(f.text),
@@ -51,7 +51,7 @@ state_words(const struct app *app, enum role *role)
 		append(f.text, sizeof(f.text), "LOADING %.0f%%", 100 * status->progress);
 	else if (status->ended)
 		append(f.text, sizeof(f.text), status->live ? "ENDED" : "FILE");
-	else if (app->profile->trouble != NULL)
+	else if (app->watch.status.trouble != NULL)
 		append(
 		    f.text, sizeof(f.text), has_fresh_source(app->profile) ? "PARTIAL" : "STALE");
 	else if (!profile_has_ops(app->profile))
@@ -69,7 +69,7 @@ static void
 draw_tabs(const struct app *app, struct pen pen)
 {
 	enum view_id current =
-	    app->view == VIEW_DETAIL || app->view == VIEW_CASES ? VIEW_OPS : app->view;
+	    app->view == VIEW_DETAIL || app->view == VIEW_BENCH ? VIEW_OPS : app->view;
 	enum role role;
 	struct figure state = state_words(app, &role);
 	int right = pen.canvas->width - (int)strlen(state.text) - 1, width;
@@ -83,7 +83,7 @@ draw_tabs(const struct app *app, struct pen pen)
 			pen_format(&pen, ROLE_TEXT, " %d %s ", id + 1, views[id]->name);
 	if (right <= pen.x || app->view == VIEW_PICKER)
 		return;
-	summary_sources(source, sizeof(source), app->profile, app->query.process);
+	header_sources(source, sizeof(source), app->profile, app->query.process);
 	width = MIN(text_width(source), right - pen.x - 3);
 	pen.x = right - 2 - width;
 	pen_field(&pen, ROLE_HEADING, source, width, 0);
@@ -98,7 +98,7 @@ draw_notes(const struct app *app, struct area *area)
 	char text[2048];
 	struct pen pen;
 
-	summary_caveats(text, sizeof(text), p, &app->model.table);
+	header_caveats(text, sizeof(text), p, &app->model.table, app->watch.status.trouble);
 	if (p->notes.n > 0)
 		append(text, sizeof(text), "%s%s", *text != '\0' ? "; " : "",
 		    p->notes.at[p->notes.n - 1]);
@@ -145,7 +145,7 @@ draw_path(const struct app *app, struct area *area)
 		append(path, sizeof(path), "L: other labels");
 	area_rule(area, *path != '\0' ? path : NULL);
 	if (!isnan(cost) && pen.x > text_width(path) + 3)
-		pen_format(&pen, ROLE_QUIET, " optop's cost %s ", summary_cost(cost).text);
+		pen_format(&pen, ROLE_QUIET, " optop's cost %s ", header_cost(cost).text);
 }
 
 void
@@ -155,13 +155,13 @@ draw_summary(struct app *app, struct area *area, bool whole)
 	int room = area->end - area->y;
 
 	if (room >= 5)
-		summary_run(area_pen(area), app->profile, &m->table, &m->history);
+		header_run(area_pen(area), app->profile, &m->table, &m->history);
 	if (whole && room >= 8 && m->table.runs.label != NULL)
-		summary_why(area_pen(area), &app->why, &m->table);
+		header_why(area_pen(area), &app->why, &m->table);
 	if (whole && room >= 9 && app->late.name != NULL)
-		summary_straggler(area_pen(area), &app->late);
+		header_straggler(area_pen(area), &app->late);
 	if (whole && room >= 10 && m->table.devices.n > 0)
-		summary_time(area_pen(area), &m->table);
+		header_time(area_pen(area), &m->table);
 	if (room >= 7)
 		draw_notes(app, area);
 	if (room >= 5)
@@ -181,7 +181,7 @@ draw_notice(struct area area, const char *title, const char *advice)
 bool
 draw_if_empty(struct app *app, struct area area)
 {
-	const struct status *status = &app->session.status;
+	const struct status *status = &app->watch.status;
 	const struct profile *p = app->profile;
 	char title[128] = "Waiting for the first op.", advice[2048] = "";
 
@@ -189,10 +189,11 @@ draw_if_empty(struct app *app, struct area area)
 		return false;
 	EACH(note, p->notes)
 		append(advice, sizeof(advice), "%s. ", *note);
-	if (p->trouble != NULL)
-		append(advice, sizeof(advice), "%s. ", p->trouble);
+	if (app->watch.status.trouble != NULL)
+		append(advice, sizeof(advice), "%s. ", app->watch.status.trouble);
 	if (status->waiting) {
-		snprintf(title, sizeof(title), "Connecting to %s.", app->options->target.hosts);
+		snprintf(
+		    title, sizeof(title), "Connecting to %s.", app->options->target.remote.hosts);
 	} else if (status->exit_status != -1) {
 		snprintf(title, sizeof(title),
 		    "The command exited with status %d, and recorded nothing.",
@@ -204,7 +205,7 @@ draw_if_empty(struct app *app, struct area area)
 		append(advice, sizeof(advice), "Esc stops, and shows what has been read so far.");
 	} else if (status->ended) {
 		snprintf(title, sizeof(title), "No ops were recorded.");
-	} else if (app->options->target.files.n > 0 && app->options->target.hosts == NULL) {
+	} else if (app->options->target.files.n > 0 && app->options->target.remote.hosts == NULL) {
 		append(advice, sizeof(advice),
 		    "Reading from a pipe. Lines with timings are shown as they come; a trace, when it ends.");
 	} else if (status->child != 0) {

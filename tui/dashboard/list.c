@@ -37,7 +37,7 @@ list_scroll(struct list *list, size_t count, int page)
 
 /* Until the user moves it, the cursor stays on the top row, whichever op that is. */
 void
-list_follow(struct list *list, const struct table *t)
+list_follow(struct list *list, const struct op_table *t)
 {
 	list->count = t->rows.n;
 	if (!list->moved)
@@ -51,29 +51,29 @@ list_follow(struct list *list, const struct table *t)
 void
 list_draw(struct list *list, struct area area, struct grid grid, const char *const *chosen)
 {
-	struct sheet *sheet = &list->sheet;
+	struct grid_layout *layout = &list->layout;
 	int room = area.end - area.y - 1;
 	bool more = grid.nrows > (size_t)MAX(room, 0) && room > 2;
 	size_t end;
 
 	list_scroll(list, grid.nrows, room - more);
 	end = MIN(grid.nrows, list->top + (size_t)list->page);
-	*sheet = (struct sheet){ grid, ON_SCREEN, list->sort, list->invert, chosen, list->shift,
-		.nplaces = 0 };
-	sheet_fit(sheet, area.canvas->width - 2, list->top, end);
+	*layout = (struct grid_layout){ grid, ON_SCREEN, list->sort, list->invert, chosen,
+		list->shift, .nplaces = 0 };
+	grid_layout_fit(layout, area.canvas->width - 2, list->top, end);
 	if (room > 0)
-		sheet_draw_heading(sheet, area_pen(&area));
+		grid_layout_draw_heading(layout, area_pen(&area));
 	list->first_y = area.y;
 	for (size_t i = list->top; i < end; i++) {
 		struct pen pen = area_pen(&area);
 
-		sheet_draw_row(sheet, pen, grid_row(&grid, i));
+		grid_layout_draw_row(layout, pen, grid_row(&grid, i));
 		if (i == list->cursor) {
 			/* Only the name: a bar in reverse would show the part that is empty. */
 			pen_text(&(struct pen){ pen.canvas, pen.y, 0 }, ROLE_CURSOR, ">");
-			canvas_recolour(pen.canvas, pen.y, 1, sheet->places[0].width, ROLE_CURSOR);
+			canvas_recolour(pen.canvas, pen.y, 1, layout->places[0].width, ROLE_CURSOR);
 		}
 	}
 	if (end < grid.nrows)
-		sheet_draw_rest(sheet, area_pen(&area), end);
+		grid_layout_draw_rest(layout, area_pen(&area), end);
 }

@@ -78,7 +78,7 @@ take_keys(struct dashboard *d)
 			app->wish = REQUEST_NONE;
 	}
 	/* While keys are coming, a slow refresh would only be in their way. */
-	if (d->refresh_ns > SLOW_NS && app->now_ns - app->profile->now_ns < 5 * SECOND_NS)
+	if (d->refresh_ns > SLOW_NS && app->now_ns - app->profile->marks.now_ns < 5 * SECOND_NS)
 		d->sample_ns = MAX(d->sample_ns, app->now_ns + SECOND_NS);
 	d->hung_up |= count == 0 && terminal_gone(d->terminal);
 }
@@ -111,7 +111,7 @@ pick(struct app *app)
 		picker_choose(app, 0);
 	}
 	app->picked = false;
-	if (session_open(&app->session, &app->options->target, &err) == -1)
+	if (watch_open(&app->watch, &app->options->target, &err) == -1)
 		app_say(app, "%s", err.text);
 	else
 		app_show(app, VIEW_OPS);
@@ -121,14 +121,14 @@ static int
 sample(struct dashboard *d, struct error *err)
 {
 	struct app *app = &d->app;
-	struct session *s = &app->session;
+	struct watch *s = &app->watch;
 	uint64_t delay_ns = (uint64_t)(app->settings.delay * 1e9);
 
 	d->refresh_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	if (s->self == NULL)
 		pick(app);
 	if (!app->paused || s->stopped || s->profile.sources.n == 0) {
-		if (session_sample(s, app->view == VIEW_CALLS, true, err) == -1)
+		if (watch_sample(s, app->view == VIEW_CALLS, true, err) == -1)
 			return -1;
 		app->stale |= !d->settled || !s->status.ended || app->resample;
 		d->settled = s->status.ended;
@@ -145,7 +145,7 @@ static void
 pace(struct dashboard *d)
 {
 	d->refresh_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - d->refresh_ns;
-	if (d->app.session.status.progress < 0)
+	if (d->app.watch.status.progress < 0)
 		d->sample_ns = MAX(
 		    d->sample_ns, d->app.now_ns + MIN(IDLE_SHARE * d->refresh_ns, 2 * SECOND_NS));
 }
@@ -153,10 +153,10 @@ pace(struct dashboard *d)
 static bool
 is_over(struct dashboard *d)
 {
-	struct session *s = &d->app.session;
+	struct watch *s = &d->app.watch;
 
 	if (d->app.now_ns >= d->stop_ns && s->status.child != 0)
-		session_stop(s);
+		watch_stop(s);
 	if (d->hung_up || d->signal != 0)
 		return true;
 	/* A benchmark ends by itself, unless the user is looking through it. */
@@ -188,14 +188,14 @@ run(struct dashboard *d, struct error *err)
 			draw(d);
 		if (sampled)
 			pace(d);
-		woke = session_wait(&app->session,
+		woke = watch_wait(&app->watch,
 		    app->wish != REQUEST_QUIT ? terminal_fd(d->terminal) : -1,
 		    app->now_ns < d->stop_ns ? MIN(d->sample_ns, d->stop_ns) : d->sample_ns, err);
 		if (woke == -1)
 			return -1;
 		app->now_ns = monotonic_ns();
 		app->stale |= (woke & WOKE_DATA) != 0;
-		app->resample |= woke & WOKE_DATA && app->session.status.ended;
+		app->resample |= woke & WOKE_DATA && app->watch.status.ended;
 		changed = woke & (WOKE_INPUT | WOKE_SIGNAL);
 		d->hung_up |= (woke & WOKE_HANGUP) != 0;
 		take_signals(d);
@@ -208,17 +208,19 @@ run(struct dashboard *d, struct error *err)
 static void
 print_whereabouts(struct app *app)
 {
-	const struct status *status = &app->session.status;
-	struct report snapshot = { app->profile, .format = FORMAT_JSON };
+	const struct status *status = &app->watch.status;
+	struct report snapshot = { app->profile, .format = FORMAT_JSON,
+		.trouble = status->trouble };
 	struct error err;
 	char *path;
 
-	if (app->options->target.output != OUTPUT_TO_LOG || app->options->target.command == NULL)
+	if (app->options->target.launch.output != OUTPUT_TO_LOG ||
+	    app->options->target.launch.command == NULL)
 		return;
 	if (status->child == REMOTE_CHILD)
 		print_line(stdout,
 		    "The job is still running. To watch it again, give --ssh %s with no command.",
-		    app->options->target.hosts);
+		    app->options->target.remote.hosts);
 	if (status->log == NULL)
 		return;
 	if (status->child != 0)
@@ -238,20 +240,21 @@ static int
 part(struct dashboard *d, struct error *err)
 {
 	struct app *app = &d->app;
-	const struct session *s = &app->session;
+	const struct watch *s = &app->watch;
 	struct report top = { app->profile, app->baseline,
 		.query = { s->stopped ? WINDOW_ALL : app->query.window, GROUP_OP, app->query.label,
 		    app->query.device },
 		.top = app->options->target.bench != NULL ? 0 : PARTING_ROWS,
-		.ascii = app->options->ascii, .any_table = true };
+		.trouble = s->status.trouble, .ascii = app->options->ascii, .any_table = true };
 	int result = 0;
 
 	if (s->self == NULL)
 		return 0;
 	d->report.profile = app->profile;
+	d->report.trouble = s->status.trouble;
 	d->report.baseline = app->baseline;
 	if (d->report.format == FORMAT_TRACE || d->report.table == TABLE_CALLS)
-		result = session_sample(&app->session, true, false, err);
+		result = watch_sample(&app->watch, true, false, err);
 	if (app->options->output != NULL && result == 0)
 		result = report_save(&d->report, app->options->output, err);
 	if (d->hung_up || d->signal == SIGHUP)
@@ -259,7 +262,7 @@ part(struct dashboard *d, struct error *err)
 	if (s->status.progress < 0)
 		report_write(&top, stdout, &(struct error){ "", 0 });
 	for (size_t i = less(app->log.lines.n, PARTING_ROWS);
-	     session_exit_status(s) != 0 && i < app->log.lines.n; i++)
+	     watch_exit_status(s) != 0 && i < app->log.lines.n; i++)
 		print_line(stdout, "log: %s", app->log.lines.at[i]);
 	print_whereabouts(app);
 	return result;
@@ -277,7 +280,7 @@ configure(struct dashboard *d, struct error *err)
 	struct grid grid = grid_of_ops(&app->model.table);
 	struct error problem;
 
-	if (report_init(&d->report, o, err) == -1 || output_check(o->output, err) == -1)
+	if (report_init(&d->report, o, err) == -1 || atomic_file_check(o->output, err) == -1)
 		return -1;
 	if (settings_load(&app->settings, &problem) == -1)
 		app_say(app, "%s ", problem.text);
@@ -293,14 +296,14 @@ configure(struct dashboard *d, struct error *err)
 	if (d->report.table == TABLE_BENCH && o->sort != NULL) {
 		struct grid cases = grid_of_cases(&app->model.cases);
 
-		app->lists[VIEW_CASES].sort = grid_find(&cases, o->sort, &problem);
+		app->lists[VIEW_BENCH].sort = grid_find(&cases, o->sort, &problem);
 	}
 	app->lists[VIEW_OPS].sort =
 	    grid_find(&grid, o->sort != NULL ? o->sort : app->settings.sort, &problem);
 	if (o->baseline == NULL)
 		return 0;
 	app_set_baseline(app, xcalloc(1, sizeof(struct profile)));
-	return session_load(app->baseline, o->baseline, NULL, err);
+	return watch_load(app->baseline, o->baseline, NULL, err);
 }
 
 static int
@@ -313,17 +316,17 @@ start(struct dashboard *d, struct error *err)
 	if (configure(d, err) == -1)
 		return -1;
 	app->message_until_ns = app->message[0] != '\0' ? UNKNOWN : 0; /* Until a key is pressed. */
-	if (target->output == OUTPUT_AS_IS)
-		target->output = OUTPUT_TO_LOG;
-	target->patient = true;
+	if (target->launch.output == OUTPUT_AS_IS)
+		target->launch.output = OUTPUT_TO_LOG;
+	target->manner.patient = true;
 	d->canvas.ascii = app->options->ascii;
 	d->stop_ns = app->options->duration > 0 ?
 	    app->now_ns + (uint64_t)(app->options->duration * 1e9) :
 	    UNKNOWN;
-	if (target->command == NULL && target->pids.n == 0 && target->files.n == 0 &&
-	    target->bench == NULL && target->hosts == NULL)
+	if (target->launch.command == NULL && target->pids.n == 0 && target->files.n == 0 &&
+	    target->bench == NULL && target->remote.hosts == NULL)
 		app->view = VIEW_PICKER;
-	else if (session_open(&app->session, target, err) == -1)
+	else if (watch_open(&app->watch, target, err) == -1)
 		return -1;
 	signals_catch();
 	if ((d->terminal = terminal_open(app->settings.mouse, err)) == NULL)
@@ -344,7 +347,7 @@ dashboard_run(struct options *o, struct error *err)
 	if (result == 0 && (result = part(d, err)) == 0)
 		result = d->signal != 0 ? 128 + d->signal :
 		    d->hung_up		? 128 + SIGHUP :
-					  session_verdict(&d->app.session, err);
+					  watch_verdict(&d->app.watch, err);
 	app_free(&d->app);
 	free(d->canvas.cells);
 	free(d);

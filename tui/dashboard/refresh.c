@@ -10,15 +10,15 @@
 #define MESSAGE_NS (6 * SECOND_NS)
 
 const struct view *const views[VIEWS] = { &ops_view, &runs_view, &calls_view, &diff_view, &log_view,
-	&detail_view, &cases_view, &help_view, &picker_view };
+	&detail_view, &bench_view, &help_view, &picker_view };
 
 void
 app_init(struct app *app, struct options *o)
 {
 	*app = (struct app){ .options = o,
-		.profile = &app->session.profile,
+		.profile = &app->watch.profile,
 		.stale = true,
-		.session.status = { .progress = -1, .exit_status = -1 },
+		.watch.status = { .progress = -1, .exit_status = -1 },
 		.query = { o->window != UNSET ? (enum window)o->window : WINDOW_RECENT,
 		    o->group != UNSET ? (enum group)o->group : GROUP_OP, o->label, .pseudo = true,
 		    .tree = true },
@@ -30,13 +30,13 @@ app_init(struct app *app, struct options *o)
 static void
 model_free(struct model *m)
 {
-	table_free(&m->table);
-	table_free(&m->parts);
+	op_table_free(&m->table);
+	op_table_free(&m->parts);
 	labels_free(&m->labels);
 	free(m->history.runs.at);
 	free(m->triples.at);
 	free(m->calls.list.at);
-	cases_free(&m->cases);
+	bench_cases_free(&m->cases);
 	memset(m, 0, sizeof(*m));
 }
 
@@ -60,7 +60,7 @@ app_free(struct app *app)
 	free(app->log.lines.at);
 	free(app->log.text);
 	app_set_baseline(app, NULL);
-	session_close(&app->session);
+	watch_close(&app->watch);
 }
 
 void
@@ -118,11 +118,11 @@ settle_query(struct app *app)
 		process_exists |= source_id(*s) == q->process;
 	if (!process_exists)
 		q->process = 0;
-	if (q->window == WINDOW_RECENT && app->session.self != NULL && app->session.status.ended)
+	if (q->window == WINDOW_RECENT && app->watch.self != NULL && app->watch.status.ended)
 		q->window = WINDOW_ALL;
 	if (!app->label_chosen)
 		q->label = labels_busiest(app->profile, q, q->label);
-	if (!app->device_chosen && (q->device == NULL || app->sampled != app->profile->version))
+	if (!app->device_chosen && (q->device == NULL || app->sampled != app->watch.version))
 		q->device = busiest_device(app->profile, q);
 }
 
@@ -138,7 +138,7 @@ note_activity(struct app *app)
 			activity += v->counts.stats.calls;
 	}
 	if (activity != app->activity || app->active_ns == 0)
-		app->active_ns = app->profile->now_ns;
+		app->active_ns = app->profile->marks.now_ns;
 	app->activity = activity;
 }
 
@@ -147,7 +147,7 @@ static uint64_t
 key_of(const struct app *app)
 {
 	const struct query *q = &app->query;
-	const uint64_t parts[] = { app->profile->version, q->window, (uintptr_t)q->label,
+	const uint64_t parts[] = { app->watch.version, q->window, (uintptr_t)q->label,
 		(uintptr_t)q->device, q->process };
 
 	return hash_bytes(0, parts, sizeof(parts));
@@ -174,7 +174,7 @@ app_build_summary(struct app *app)
 	struct query q = app->query;
 
 	q.brief = true;
-	table_build(&app->model.table, app->profile, &q);
+	op_table_build(&app->model.table, app->profile, &q);
 }
 
 void
@@ -191,13 +191,13 @@ app_refresh(struct app *app)
 		if (app->view != VIEW_OPS)
 			app_say(app,
 			    "A benchmark has no runs, and its baseline is a column of this table.");
-		app->view = VIEW_CASES;
+		app->view = VIEW_BENCH;
 	}
 	if (app->settled_key != key_of(app)) {
 		settle_query(app);
-		if (app->sampled != app->profile->version)
+		if (app->sampled != app->watch.version)
 			note_activity(app);
-		app->sampled = app->profile->version;
+		app->sampled = app->watch.version;
 		app->settled_key = key_of(app);
 	}
 	app->query.filter = app->filter[0] != '\0' ? app->filter : NULL;

@@ -8,139 +8,140 @@
 #define BAR_MOST 20
 
 static int
-value_width(const struct sheet *sheet, const struct column *column, size_t row)
+value_width(const struct grid_layout *layout, const struct column *column, size_t row)
 {
-	struct value value = grid_value(&sheet->grid, column, row);
+	struct value value = grid_value(&layout->grid, column, row);
 
 	if (column->unit == UNIT_TEXT)
 		return value.text != NULL ?
 		    text_width(value.text) + value.branch * 2 + value.indent :
 		    1;
-	return (int)strlen(grid_figure(&sheet->grid, column, value).text);
+	return (int)strlen(grid_figure(&layout->grid, column, value).text);
 }
 
 static void
-add_place(struct sheet *sheet, const struct column *column, int room, size_t first, size_t end)
+add_place(
+    struct grid_layout *layout, const struct column *column, int room, size_t first, size_t end)
 {
-	int title = text_width(grid_title(&sheet->grid, column).text) + (column == sheet->sorted);
+	int title = text_width(grid_title(&layout->grid, column).text) + (column == layout->sorted);
 	struct place place = { column, MAX(column->width, title), title };
 
-	if (sheet->nplaces == SHEET_COLUMNS ||
-	    (column != sheet->grid.columns && column != sheet->sorted &&
-		!grid_has(&sheet->grid, column)))
+	if (layout->nplaces == LAYOUT_COLUMNS ||
+	    (column != layout->grid.columns && column != layout->sorted &&
+		!grid_has(&layout->grid, column)))
 		return;
 	for (size_t i = first; i < end && column->unit < UNIT_BAR; i++)
-		place.wanted = MAX(place.wanted, value_width(sheet, column, i));
-	for (size_t i = 0; i < MIN(NAME_ROWS, sheet->grid.nrows) && column->unit == UNIT_TEXT &&
-	     sheet->where == ON_SCREEN;
+		place.wanted = MAX(place.wanted, value_width(layout, column, i));
+	for (size_t i = 0; i < MIN(NAME_ROWS, layout->grid.nrows) && column->unit == UNIT_TEXT &&
+	     layout->where == ON_SCREEN;
 	     i++)
-		place.wanted = MAX(place.wanted, value_width(sheet, column, i));
-	if (column == sheet->grid.columns && end < sheet->grid.nrows)
+		place.wanted = MAX(place.wanted, value_width(layout, column, i));
+	if (column == layout->grid.columns && end < layout->grid.nrows)
 		place.wanted = MAX(place.wanted, (int)strlen("(99999 more)"));
 	/* On a wide screen, whole names are worth more than more columns. */
 	if (column->unit == UNIT_TEXT)
-		place.width = column == sheet->grid.columns ?
-		    MAX(sheet->where == ON_SCREEN ? place.width : 0,
+		place.width = column == layout->grid.columns ?
+		    MAX(layout->where == ON_SCREEN ? place.width : 0,
 			MIN(place.wanted, MAX(place.width, room * 3 / 10))) :
 		    MIN(place.wanted, place.width);
 	else
 		place.wanted = place.width = MAX(place.width, place.wanted);
 	if (column->unit == UNIT_BAR && room > 0)
 		place.wanted = BAR_MOST;
-	sheet->places[sheet->nplaces++] = place;
+	layout->places[layout->nplaces++] = place;
 }
 
 static bool
-is_placed(const struct sheet *sheet, const struct column *column)
+is_placed(const struct grid_layout *layout, const struct column *column)
 {
-	for (size_t i = 0; i < sheet->nplaces; i++)
-		if (sheet->places[i].column == column)
+	for (size_t i = 0; i < layout->nplaces; i++)
+		if (layout->places[i].column == column)
 			return true;
 	return false;
 }
 
 static void
-add_places(struct sheet *sheet, int room, size_t first, size_t end)
+add_places(struct grid_layout *layout, int room, size_t first, size_t end)
 {
-	const struct grid *grid = &sheet->grid;
+	const struct grid *grid = &layout->grid;
 	struct error err;
 
-	sheet->nplaces = 0;
+	layout->nplaces = 0;
 	for (const struct column *c = grid->columns; c < grid->columns + grid->ncolumns; c++)
 		if (c == grid->columns ||
-		    (sheet->chosen == NULL && (c->where & sheet->where || c == sheet->sorted)))
-			add_place(sheet, c, room, first, end);
-	for (const char *const *key = sheet->chosen; key != NULL && *key != NULL; key++) {
+		    (layout->chosen == NULL && (c->where & layout->where || c == layout->sorted)))
+			add_place(layout, c, room, first, end);
+	for (const char *const *key = layout->chosen; key != NULL && *key != NULL; key++) {
 		const struct column *c = grid_find(grid, *key, &err);
 
-		if (c != NULL && !is_placed(sheet, c))
-			add_place(sheet, c, room, first, end);
+		if (c != NULL && !is_placed(layout, c))
+			add_place(layout, c, room, first, end);
 	}
-	if (sheet->sorted != NULL && !is_placed(sheet, sheet->sorted))
-		add_place(sheet, sheet->sorted, room, first, end);
+	if (layout->sorted != NULL && !is_placed(layout, layout->sorted))
+		add_place(layout, layout->sorted, room, first, end);
 }
 
 /* Text needs two blanks after a number, or it reads as the number's unit. */
 static int
-gap_before(const struct sheet *sheet, size_t i)
+gap_before(const struct grid_layout *layout, size_t i)
 {
-	return i == 0								    ? 0 :
-	    sheet->places[i].column->unit == UNIT_TEXT || sheet->where != ON_SCREEN ? 2 :
-										      1;
+	return i == 0								      ? 0 :
+	    layout->places[i].column->unit == UNIT_TEXT || layout->where != ON_SCREEN ? 2 :
+											1;
 }
 
 static int
-total_width(const struct sheet *sheet)
+total_width(const struct grid_layout *layout)
 {
 	int width = 0;
 
-	for (size_t i = 0; i < sheet->nplaces; i++)
-		width += gap_before(sheet, i) + sheet->places[i].width;
+	for (size_t i = 0; i < layout->nplaces; i++)
+		width += gap_before(layout, i) + layout->places[i].width;
 	return width;
 }
 
 /* Columns of one priority go together.  Of those that the user chose, the last goes first. */
 static bool
-drop_some(struct sheet *sheet)
+drop_some(struct grid_layout *layout)
 {
 	const struct column *worst = NULL;
 	size_t kept = 1;
 
-	for (size_t i = 1; i < sheet->nplaces; i++) {
-		const struct column *c = sheet->places[i].column;
+	for (size_t i = 1; i < layout->nplaces; i++) {
+		const struct column *c = layout->places[i].column;
 
-		if (c != sheet->sorted &&
-		    (sheet->chosen != NULL || c->drop > (worst != NULL ? worst->drop : 0)))
+		if (c != layout->sorted &&
+		    (layout->chosen != NULL || c->drop > (worst != NULL ? worst->drop : 0)))
 			worst = c;
 	}
 	if (worst == NULL)
 		return false;
-	for (size_t i = 1; i < sheet->nplaces; i++) {
-		const struct column *c = sheet->places[i].column;
+	for (size_t i = 1; i < layout->nplaces; i++) {
+		const struct column *c = layout->places[i].column;
 
-		if (c == sheet->sorted ||
-		    (sheet->chosen != NULL ? c != worst : c->drop != worst->drop))
-			sheet->places[kept++] = sheet->places[i];
+		if (c == layout->sorted ||
+		    (layout->chosen != NULL ? c != worst : c->drop != worst->drop))
+			layout->places[kept++] = layout->places[i];
 	}
-	sheet->nplaces = kept;
+	layout->nplaces = kept;
 	return true;
 }
 
 int
-sheet_fit(struct sheet *sheet, int width, size_t first, size_t end)
+grid_layout_fit(struct grid_layout *layout, int width, size_t first, size_t end)
 {
 	int spare;
 
-	add_places(sheet, width, first, MIN(end, sheet->grid.nrows));
-	while (total_width(sheet) > width && drop_some(sheet))
+	add_places(layout, width, first, MIN(end, layout->grid.nrows));
+	while (total_width(layout) > width && drop_some(layout))
 		continue;
-	spare = width - total_width(sheet);
+	spare = width - total_width(layout);
 	if (spare < 0)
-		sheet->places[0].width =
-		    MAX(sheet->places[0].width + spare, MIN(4, sheet->places[0].width));
+		layout->places[0].width =
+		    MAX(layout->places[0].width + spare, MIN(4, layout->places[0].width));
 	for (enum unit unit = UNIT_TEXT; unit <= UNIT_BAR; unit += UNIT_BAR)
-		for (size_t i = 0; i < sheet->nplaces && spare > 0; i++) {
-			struct place *place = &sheet->places[i];
+		for (size_t i = 0; i < layout->nplaces && spare > 0; i++) {
+			struct place *place = &layout->places[i];
 			int more = place->column->unit == unit ?
 			    MAX(0, MIN(spare, place->wanted - place->width)) :
 			    0;
@@ -148,25 +149,25 @@ sheet_fit(struct sheet *sheet, int width, size_t first, size_t end)
 			place->width += more;
 			spare -= more;
 		}
-	return total_width(sheet);
+	return total_width(layout);
 }
 
 void
-sheet_draw_heading(const struct sheet *sheet, struct pen pen)
+grid_layout_draw_heading(const struct grid_layout *layout, struct pen pen)
 {
-	for (size_t i = 0; i < sheet->nplaces; i++) {
-		const struct column *column = sheet->places[i].column;
-		bool sorted = column == sheet->sorted, text = column->unit == UNIT_TEXT;
+	for (size_t i = 0; i < layout->nplaces; i++) {
+		const struct column *column = layout->places[i].column;
+		bool sorted = column == layout->sorted, text = column->unit == UNIT_TEXT;
 		enum role role = sorted ? ROLE_SORTED : ROLE_HEADING;
-		int width = sheet->places[i].width;
+		int width = layout->places[i].width;
 		char title[64];
 
 		snprintf(title, sizeof(title), "%s%s",
-		    !sorted			? "" :
-			sheet->inverted != text ? "▲" :
-						  "▼",
-		    grid_title(&sheet->grid, column).text);
-		pen.x += gap_before(sheet, i);
+		    !sorted			 ? "" :
+			layout->inverted != text ? "▲" :
+						   "▼",
+		    grid_title(&layout->grid, column).text);
+		pen.x += gap_before(layout, i);
 		if (text || column->unit == UNIT_SPARK)
 			pen_field(&pen, role, title, width, 0);
 		else
@@ -206,8 +207,8 @@ draw_spark(struct pen *pen, const struct stats *s, int width)
 }
 
 static void
-draw_value(
-    const struct sheet *sheet, struct pen *pen, const struct place *place, struct value value)
+draw_value(const struct grid_layout *layout, struct pen *pen, const struct place *place,
+    struct value value)
 {
 	enum unit unit = place->column->unit;
 	enum role role = ROLE_TEXT;
@@ -221,7 +222,7 @@ draw_value(
 		pen->x += indent;
 		pen_field(pen, role, value.text,
 		    MIN(text_width(value.text), place->width - indent - value.branch * 2),
-		    sheet->shift);
+		    layout->shift);
 		if (value.branch)
 			pen_text(pen, ROLE_QUIET, " ▸");
 	} else if (unit == UNIT_BAR) {
@@ -232,51 +233,51 @@ draw_value(
 		draw_spark(pen, value.stats, place->width);
 	} else if (unit != UNIT_TEXT && unit != UNIT_SPARK) {
 		pen_right(
-		    pen, role, grid_figure(&sheet->grid, place->column, value).text, place->width);
+		    pen, role, grid_figure(&layout->grid, place->column, value).text, place->width);
 	}
 	pen->x = end;
 }
 
 static void
-draw_values(const struct sheet *sheet, struct pen pen, const void *row, bool sum)
+draw_values(const struct grid_layout *layout, struct pen pen, const void *row, bool sum)
 {
-	for (size_t i = 0; i < sheet->nplaces; i++) {
-		const struct column *column = sheet->places[i].column;
-		struct value value = column->value(&sheet->grid, row, column->arg);
+	for (size_t i = 0; i < layout->nplaces; i++) {
+		const struct column *column = layout->places[i].column;
+		struct value value = column->value(&layout->grid, row, column->arg);
 
-		pen.x += gap_before(sheet, i);
+		pen.x += gap_before(layout, i);
 		if (sum && (column->unit == UNIT_BAR || (i > 0 && isnan(value.number))))
-			pen.x += sheet->places[i].width;
+			pen.x += layout->places[i].width;
 		else
-			draw_value(sheet, &pen, &sheet->places[i], value);
+			draw_value(layout, &pen, &layout->places[i], value);
 	}
 }
 
 void
-sheet_draw_row(const struct sheet *sheet, struct pen pen, const void *row)
+grid_layout_draw_row(const struct grid_layout *layout, struct pen pen, const void *row)
 {
-	draw_values(sheet, pen, row, false);
+	draw_values(layout, pen, row, false);
 }
 
 void
-sheet_draw_rest(const struct sheet *sheet, struct pen pen, size_t first)
+grid_layout_draw_rest(const struct grid_layout *layout, struct pen pen, size_t first)
 {
-	const struct table *t = sheet->grid.table;
+	const struct op_table *t = layout->grid.table;
 	char title[48];
-	struct row sum = { .title = title };
+	struct op_row sum = { .title = title };
 
-	snprintf(title, sizeof(title), "(%zu more)", sheet->grid.nrows - first);
+	snprintf(title, sizeof(title), "(%zu more)", layout->grid.nrows - first);
 	/* Times on different devices do not add. */
 	if (t == NULL || (t->query.device == NULL && t->devices.n > 1)) {
 		pen_text(&pen, ROLE_TEXT, title);
 		return;
 	}
 	for (size_t i = first; i < t->rows.n; i++) {
-		struct row row = t->rows.at[i];
+		struct op_row row = t->rows.at[i];
 
 		if (row.whole.calls == UNKNOWN && row.stats.total_ns == UNKNOWN) /* Gaps. */
 			row.stats.calls = row.sums.calls = row.whole.calls = row.stats.total_ns = 0;
-		row_add(&sum, &row);
+		op_row_add(&sum, &row);
 	}
 	sum.stats = (struct stats){ .sum_squares = SQUARES_UNKNOWN,
 		.calls = sum.stats.calls,
@@ -285,25 +286,25 @@ sheet_draw_rest(const struct sheet *sheet, struct pen pen, size_t first)
 		.min_ns = UNKNOWN,
 		.max_ns = UNKNOWN };
 	sum.sums.total_ns = sum.whole.total_ns = UNKNOWN;
-	draw_values(sheet, pen, &sum, true);
+	draw_values(layout, pen, &sum, true);
 }
 
 void
-sheet_draw(const struct sheet *sheet, struct pen pen, int end)
+grid_layout_draw(const struct grid_layout *layout, struct pen pen, int end)
 {
-	sheet_draw_heading(sheet, pen);
-	for (size_t i = 0; ++pen.y < end && i < sheet->grid.nrows; i++)
-		if (pen.y == end - 1 && i + 1 < sheet->grid.nrows)
-			sheet_draw_rest(sheet, pen, i);
+	grid_layout_draw_heading(layout, pen);
+	for (size_t i = 0; ++pen.y < end && i < layout->grid.nrows; i++)
+		if (pen.y == end - 1 && i + 1 < layout->grid.nrows)
+			grid_layout_draw_rest(layout, pen, i);
 		else
-			sheet_draw_row(sheet, pen, grid_row(&sheet->grid, i));
+			grid_layout_draw_row(layout, pen, grid_row(&layout->grid, i));
 }
 
 const struct column *
-sheet_column_at(const struct sheet *sheet, int x)
+grid_layout_column_at(const struct grid_layout *layout, int x)
 {
-	for (size_t i = 0; i < sheet->nplaces; i++)
-		if ((x -= gap_before(sheet, i) + sheet->places[i].width) < 0)
-			return sheet->places[i].column;
+	for (size_t i = 0; i < layout->nplaces; i++)
+		if ((x -= gap_before(layout, i) + layout->places[i].width) < 0)
+			return layout->places[i].column;
 	return NULL;
 }

@@ -5,9 +5,9 @@
 #include "core/grid/grid.h"
 #include "tui/draw/canvas.h"
 
-#define SHEET_COLUMNS 40
+#define LAYOUT_COLUMNS 40
 
-struct sheet {
+struct grid_layout {
 	/* The caller sets these. */
 	struct grid grid;
 	unsigned where;
@@ -19,24 +19,24 @@ struct sheet {
 	struct place {
 		const struct column *column;
 		int width, wanted;
-	} places[SHEET_COLUMNS];
+	} places[LAYOUT_COLUMNS];
 	size_t nplaces;
 };
 
 /* Chooses columns for the rows from `first` to `end`, and returns how wide they are. */
-int sheet_fit(struct sheet *sheet, int width, size_t first, size_t end);
+int grid_layout_fit(struct grid_layout *layout, int width, size_t first, size_t end);
 
-void sheet_draw_heading(const struct sheet *sheet, struct pen pen);
+void grid_layout_draw_heading(const struct grid_layout *layout, struct pen pen);
 
-void sheet_draw_row(const struct sheet *sheet, struct pen pen, const void *row);
+void grid_layout_draw_row(const struct grid_layout *layout, struct pen pen, const void *row);
 
 /* "(13 more)": the sum of a table's rows from `first` on. */
-void sheet_draw_rest(const struct sheet *sheet, struct pen pen, size_t first);
+void grid_layout_draw_rest(const struct grid_layout *layout, struct pen pen, size_t first);
 
 /* The heading and as many rows as fit above `end`, the last of which may be that sum. */
-void sheet_draw(const struct sheet *sheet, struct pen pen, int end);
+void grid_layout_draw(const struct grid_layout *layout, struct pen pen, int end);
 
-/* The column at a distance from the sheet's left edge, or NULL. */
-const struct column *sheet_column_at(const struct sheet *sheet, int x);
+/* The column at a distance from the layout's left edge, or NULL. */
+const struct column *grid_layout_column_at(const struct grid_layout *layout, int x);
 
 #endif

@@ -21,7 +21,7 @@ label(struct pen *pen, const char *text)
 }
 
 static struct figure
-window_words(const struct profile *p, const struct table *t)
+window_words(const struct profile *p, const struct op_table *t)
 {
 	struct range range = window_range(p, t->query.window);
 	struct figure f = { "" };
@@ -59,7 +59,7 @@ draw_trend(struct pen pen, const struct history *history, const struct breakdown
 }
 
 static void
-describe_runs(char *text, size_t size, const struct table *t)
+describe_runs(char *text, size_t size, const struct op_table *t)
 {
 	const struct stats *s = &t->runs.counts.stats;
 	const struct breakdown *best = t->runs.kept[KEPT_BEST].breakdown;
@@ -92,8 +92,8 @@ describe_runs(char *text, size_t size, const struct table *t)
 }
 
 void
-summary_run(
-    struct pen pen, const struct profile *p, const struct table *t, const struct history *history)
+header_run(struct pen pen, const struct profile *p, const struct op_table *t,
+    const struct history *history)
 {
 	const char *name = t->runs.label != NULL ? t->runs.label :
 	    t->query.label != NULL		 ? t->query.label :
@@ -163,7 +163,7 @@ draw_causes(struct pen *pen, const struct why *why, struct scale scale)
 }
 
 void
-summary_why(struct pen pen, const struct why *why, const struct table *t)
+header_why(struct pen pen, const struct why *why, const struct op_table *t)
 {
 	struct scale scale = scale_for(t->run_ns);
 
@@ -196,7 +196,7 @@ summary_why(struct pen pen, const struct why *why, const struct table *t)
 }
 
 void
-summary_straggler(struct pen pen, const struct straggler *late)
+header_straggler(struct pen pen, const struct straggler *late)
 {
 	label(&pen, "WAIT");
 	pen_text(&pen, ROLE_SLOWER, late->name);
@@ -210,7 +210,7 @@ summary_straggler(struct pen pen, const struct straggler *late)
 }
 
 void
-summary_time(struct pen pen, const struct table *t)
+header_time(struct pen pen, const struct op_table *t)
 {
 	double parts[PHASES + 1], whole = 0, done = 0;
 	int legend = 0, width, start;
@@ -244,7 +244,7 @@ add_caveat(char *text, size_t size, const char *caveat)
 }
 
 struct figure
-summary_cost(double percent)
+header_cost(double percent)
 {
 	struct figure f = { "" };
 
@@ -258,7 +258,7 @@ summary_cost(double percent)
 }
 
 static void
-add_recording(char *text, size_t size, const struct profile *p, const struct table *t)
+add_recording(char *text, size_t size, const struct profile *p, const struct op_table *t)
 {
 	const struct run_counts *c = &t->runs.counts;
 	bool sampled = false, standby = false, host_time = false;
@@ -293,14 +293,15 @@ add_recording(char *text, size_t size, const struct profile *p, const struct tab
 }
 
 void
-summary_caveats(char *text, size_t size, const struct profile *p, const struct table *t)
+header_caveats(
+    char *text, size_t size, const struct profile *p, const struct op_table *t, const char *trouble)
 {
 	static const char *const losses[LOST_KINDS] = { "spans lost", "mismatched begins and ends",
 		"spans nested too deep", "calls folded into (other)", "calls with (varied) shapes",
 		"processes lost" };
 	char part[128];
 
-	snprintf(text, size, "%s", p->trouble != NULL ? p->trouble : "");
+	snprintf(text, size, "%s", trouble != NULL ? trouble : "");
 	add_recording(text, size, p, t);
 	for (enum lost kind = 0; kind < LOST_KINDS; kind++) {
 		uint64_t count = profile_lost(p, kind);
@@ -321,7 +322,7 @@ summary_caveats(char *text, size_t size, const struct profile *p, const struct t
 }
 
 const char *
-summary_sources(char *text, size_t size, const struct profile *p, uint64_t process)
+header_sources(char *text, size_t size, const struct profile *p, uint64_t process)
 {
 	const struct source *first = NULL;
 	size_t n = 0;

@@ -11,19 +11,20 @@
 extern const char *const phase_words[PHASES + 1], *const phase_glyphs[PHASES + 1];
 
 /* Each draws one row, starting at the pen. */
-void summary_run(
-    struct pen pen, const struct profile *p, const struct table *t, const struct history *history);
-void summary_why(struct pen pen, const struct why *why, const struct table *t);
-void summary_straggler(struct pen pen, const struct straggler *late);
-void summary_time(struct pen pen, const struct table *t);
+void header_run(struct pen pen, const struct profile *p, const struct op_table *t,
+    const struct history *history);
+void header_why(struct pen pen, const struct why *why, const struct op_table *t);
+void header_straggler(struct pen pen, const struct straggler *late);
+void header_time(struct pen pen, const struct op_table *t);
 
 /* "~1.6%", or for a large one "~50x". */
-struct figure summary_cost(double percent);
+struct figure header_cost(double percent);
 
 /* What qualifies the figures: losses, sampling, host time, cost.  It may be empty. */
-void summary_caveats(char *text, size_t size, const struct profile *p, const struct table *t);
+void header_caveats(char *text, size_t size, const struct profile *p, const struct op_table *t,
+    const char *trouble);
 
 /* "train.py 41872", "4 processes". */
-const char *summary_sources(char *text, size_t size, const struct profile *p, uint64_t process);
+const char *header_sources(char *text, size_t size, const struct profile *p, uint64_t process);
 
 #endif

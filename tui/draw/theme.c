@@ -81,8 +81,8 @@ apply(struct theme *theme, const char *path, struct error *err)
 static void
 find_themes(glob_t *found)
 {
-	char *patterns[] = { home_user("XDG_CONFIG_HOME", ".config", "themes/*.json"),
-		home_installed("share/optop/themes/*.json") };
+	char *patterns[] = { paths_user("XDG_CONFIG_HOME", ".config", "themes/*.json"),
+		paths_installed("share/optop/themes/*.json") };
 
 	*found = (glob_t){ 0 };
 	for (size_t i = 0; i < COUNT(patterns); i++) {
@@ -125,7 +125,7 @@ apply_named(struct theme *theme, const char *name, struct error *err)
 int
 theme_load(struct theme *theme, const char *name, struct error *err)
 {
-	char *base = home_installed("share/optop/themes/default.json");
+	char *base = paths_installed("share/optop/themes/default.json");
 
 	snprintf(theme->name, sizeof(theme->name), "%s", name);
 	for (enum role role = 0; role < ROLES; role++)

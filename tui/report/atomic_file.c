@@ -8,16 +8,16 @@
 #include "tui/report/atomic_file.h"
 
 static int
-fail(struct output *out, struct error *err)
+fail(struct atomic_file *out, struct error *err)
 {
 	error_set(err, "%s: %s", out->path != NULL ? out->path : "standard output",
 	    strerror(errno != 0 ? errno : EIO));
-	output_abandon(out);
+	atomic_file_abandon(out);
 	return -1;
 }
 
 static FILE *
-open_temporary(struct output *out, const struct stat *old)
+open_temporary(struct atomic_file *out, const struct stat *old)
 {
 	FILE *file;
 
@@ -29,12 +29,12 @@ open_temporary(struct output *out, const struct stat *old)
 }
 
 int
-output_open(struct output *out, const char *path, struct error *err)
+atomic_file_open(struct atomic_file *out, const char *path, struct error *err)
 {
 	struct stat status;
 	bool exists;
 
-	*out = (struct output){ stdout, NULL, NULL };
+	*out = (struct atomic_file){ stdout, NULL, NULL };
 	if (path == NULL || text_is(path, "-") || text_is(path, "/dev/stdout"))
 		return 0;
 	exists = stat(path, &status) == 0;
@@ -49,9 +49,10 @@ output_open(struct output *out, const char *path, struct error *err)
 }
 
 int
-output_create(struct output *out, const char *stem, const char *extension, struct error *err)
+atomic_file_create(
+    struct atomic_file *out, const char *stem, const char *extension, struct error *err)
 {
-	*out = (struct output){ .path = xformat("%s.%s", stem, extension) };
+	*out = (struct atomic_file){ .path = xformat("%s.%s", stem, extension) };
 	for (int n = 2; (out->file = fopen(out->path, "wxe")) == NULL && errno == EEXIST; n++) {
 		free(out->path);
 		out->path = xformat("%s-%d.%s", stem, n, extension);
@@ -63,7 +64,7 @@ output_create(struct output *out, const char *stem, const char *extension, struc
 }
 
 int
-output_commit(struct output *out, char *name, size_t size, struct error *err)
+atomic_file_commit(struct atomic_file *out, char *name, size_t size, struct error *err)
 {
 	FILE *file = out->file;
 
@@ -78,12 +79,12 @@ output_commit(struct output *out, char *name, size_t size, struct error *err)
 		snprintf(name, size, "%s", out->path);
 	free(out->temporary);
 	out->temporary = NULL;
-	output_abandon(out);
+	atomic_file_abandon(out);
 	return 0;
 }
 
 void
-output_abandon(struct output *out)
+atomic_file_abandon(struct atomic_file *out)
 {
 	if (out->file != NULL && out->file != stdout)
 		fclose(out->file);
@@ -91,20 +92,20 @@ output_abandon(struct output *out)
 		unlink(out->temporary);
 	free(out->temporary);
 	free(out->path);
-	*out = (struct output){ 0 };
+	*out = (struct atomic_file){ 0 };
 }
 
 int
-output_check(const char *path, struct error *err)
+atomic_file_check(const char *path, struct error *err)
 {
-	struct output out;
+	struct atomic_file out;
 	struct stat status;
 
 	/* Opening a pipe would wait for its reader, and closing it would end that reader. */
 	if (path == NULL || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
 		return 0;
-	if (output_open(&out, path, err) == -1)
+	if (atomic_file_open(&out, path, err) == -1)
 		return -1;
-	output_abandon(&out);
+	atomic_file_abandon(&out);
 	return 0;
 }

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "core/base/markdown.h"
 #include "core/formats/export.h"
 #include "tui/report/report.h"
 #include "tui/draw/grid_layout.h"
@@ -47,23 +48,23 @@ print_line(FILE *file, const char *format, ...)
 }
 
 void
-print_text(FILE *file, const struct grid *grid, size_t top, bool heading, bool ascii)
+grid_print_text(FILE *file, const struct grid *grid, size_t top, bool heading, bool ascii)
 {
-	struct sheet sheet = { *grid, IN_TEXT, .nplaces = 0 };
+	struct grid_layout layout = { *grid, IN_TEXT, .nplaces = 0 };
 	struct canvas line = { .ascii = ascii };
 	struct pen pen = { .canvas = &line };
 	size_t n = row_count(grid, top);
-	int width = MAX(sheet_fit(&sheet, print_width(file) - 1, 0, n), 20);
+	int width = MAX(grid_layout_fit(&layout, print_width(file) - 1, 0, n), 20);
 
 	/* Line 0 is the heading, and the line after the rows sums up those left out. */
 	for (size_t i = !heading; i <= n + (n < grid->nrows); i++) {
 		canvas_reset(&line, width, 1);
 		if (i == 0)
-			sheet_draw_heading(&sheet, pen);
+			grid_layout_draw_heading(&layout, pen);
 		else if (i <= n)
-			sheet_draw_row(&sheet, pen, grid_row(grid, i - 1));
+			grid_layout_draw_row(&layout, pen, grid_row(grid, i - 1));
 		else
-			sheet_draw_rest(&sheet, pen, n);
+			grid_layout_draw_rest(&layout, pen, n);
 		canvas_print(&line, 1, file);
 	}
 	free(line.cells);
@@ -101,7 +102,7 @@ raw_number(const struct column *column, long double x)
 }
 
 void
-print_csv(FILE *file, const struct grid *grid, size_t top, bool heading)
+grid_print_csv(FILE *file, const struct grid *grid, size_t top, bool heading)
 {
 	for (size_t i = !heading; i <= row_count(grid, top); i++) {
 		EACH_COLUMN(c, grid) {
@@ -122,7 +123,7 @@ print_csv(FILE *file, const struct grid *grid, size_t top, bool heading)
 }
 
 void
-print_json_rows(struct json *j, const char *key, const struct grid *grid)
+grid_print_json(struct json_writer *j, const char *key, const struct grid *grid)
 {
 	json_open(j, key, '[');
 	for (size_t i = 0; i < grid->nrows; i++) {
@@ -141,13 +142,14 @@ print_json_rows(struct json *j, const char *key, const struct grid *grid)
 }
 
 void
-print_markdown(FILE *file, const struct grid *grid, size_t top, bool heading)
+grid_print_markdown(FILE *file, const struct grid *grid, size_t top, bool heading)
 {
-	struct sheet sheet = { *grid, IN_TEXT, .nplaces = 0 };
+	struct grid_layout layout = { *grid, IN_TEXT, .nplaces = 0 };
 
-	sheet_fit(&sheet, INT16_MAX * SHEET_COLUMNS, 0, 0);
+	grid_layout_fit(&layout, INT16_MAX * LAYOUT_COLUMNS, 0, 0);
 	for (size_t i = heading ? 0 : 2; i < row_count(grid, top) + 2; i++) {
-		for (const struct place *p = sheet.places; p < sheet.places + sheet.nplaces; p++) {
+		for (const struct place *p = layout.places; p < layout.places + layout.nplaces;
+		     p++) {
 			struct value value =
 			    i >= 2 ? grid_value(grid, p->column, i - 2) : value_of(UNKNOWN);
 

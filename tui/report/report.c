@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "core/base/markdown.h"
 #include "core/analysis/calls.h"
-#include "core/analysis/bench_cases.h"
+#include "core/grid/bench_columns.h"
 #include "core/formats/export.h"
 #include "core/formats/snapshot.h"
 #include "tui/report/atomic_file.h"
@@ -26,11 +27,11 @@ static int (*const exports[])(FILE *, struct profile *, const struct query *,
 
 /* The rows of whichever table was asked for.  The ops are always there, for the summary. */
 struct contents {
-	struct table table;
+	struct op_table table;
 	struct labels labels;
 	struct history history;
 	struct calls calls;
-	struct cases cases;
+	struct bench_cases cases;
 	struct grid grid;
 };
 
@@ -91,22 +92,22 @@ build(struct contents *c, const struct report *r)
 	q.pseudo = r->format == FORMAT_TABLE;
 	if (q.label == NULL && window_kept(q.window) != KEPT_RUNS)
 		q.label = labels_busiest(r->profile, &q, NULL);
-	table_build(&c->table, r->profile, &q);
+	op_table_build(&c->table, r->profile, &q);
 	if (r->baseline != NULL || q.window != WINDOW_ALL)
-		compare_with_reference(&c->table, r->profile, r->baseline, false, NULL);
+		row_changes_from_reference(&c->table, r->profile, r->baseline, false, NULL);
 	labels_build(&c->labels, r->profile, &q);
 	EACH(runs, c->labels.runs)
 		if (runs->counts.stats.calls > 0 && query_has_label(&r->query, runs->label))
 			c->labels.runs.at[kept++] = *runs;
 		else
-			runs_free(runs);
+			run_summary_free(runs);
 	c->labels.runs.n = kept;
 	if (r->table == TABLE_HISTORY)
 		history_build(&c->history, r->profile, &q, HISTORY_MAX);
 	if (r->table == TABLE_CALLS)
 		calls_build(&c->calls, r->profile, &q, !r->repeated, SIZE_MAX);
 	if (r->table == TABLE_BENCH)
-		cases_build(&c->cases, r->profile, &q, r->baseline);
+		bench_cases_build(&c->cases, r->profile, &q, r->baseline);
 	c->grid = grid_of(c, r->table);
 	if (r->sort != NULL)
 		grid_sort(&c->grid, grid_find(&c->grid, r->sort, &err), false);
@@ -115,7 +116,7 @@ build(struct contents *c, const struct report *r)
 static void
 print_summary(FILE *file, const struct report *r, const struct contents *c)
 {
-	const struct table *t = &c->table;
+	const struct op_table *t = &c->table;
 	struct canvas canvas = { .ascii = r->ascii };
 	struct grid labels = grid_of_labels(&c->labels);
 	struct why why = { WHY_UNKNOWN };
@@ -123,7 +124,7 @@ print_summary(FILE *file, const struct report *r, const struct contents *c)
 	char sources[256];
 	int rows = 0;
 
-	summary_sources(sources, sizeof(sources), r->profile, r->query.process);
+	header_sources(sources, sizeof(sources), r->profile, r->query.process);
 	if (r->profile->sources.n > 0 && r->profile->sources.at[0]->engine != NULL)
 		append(sources, sizeof(sources), ", %s", r->profile->sources.at[0]->engine);
 	if (t->elapsed_ns != UNKNOWN)
@@ -131,7 +132,7 @@ print_summary(FILE *file, const struct report *r, const struct contents *c)
 		    sources, sizeof(sources), ", %s", figure_time((double)t->elapsed_ns, 3).text);
 	print_line(file, "%s", sources);
 	if (labels.nrows > 0) {
-		print_text(file, &labels, 0, true, r->ascii);
+		grid_print_text(file, &labels, 0, true, r->ascii);
 		fputc('\n', file);
 	}
 	canvas_reset(&canvas, print_width(file) < 120 ? print_width(file) - 1 : 120, 4);
@@ -139,16 +140,16 @@ print_summary(FILE *file, const struct report *r, const struct contents *c)
 	if (t->run != NULL ||
 	    (t->per == PER_RUN && t->runs.counts.recorded < t->runs.counts.stats.calls &&
 		t->runs.counts.stats.calls != UNKNOWN))
-		summary_run((struct pen){ &canvas, rows++, 0 }, r->profile, t, NULL);
+		header_run((struct pen){ &canvas, rows++, 0 }, r->profile, t, NULL);
 	why_explain(&why, r->profile, r->baseline, &t->query);
 	if (why.verdict >= WHY_STEADY)
-		summary_why((struct pen){ &canvas, rows++, 0 }, &why, t);
+		header_why((struct pen){ &canvas, rows++, 0 }, &why, t);
 	if (late.name != NULL)
-		summary_straggler((struct pen){ &canvas, rows++, 0 }, &late);
+		header_straggler((struct pen){ &canvas, rows++, 0 }, &late);
 	if (t->rows.n > 0 &&
 	    (t->query.device != NULL || t->devices.n != 1 ||
 		text_is(t->devices.at[0], HOST_DEVICE)))
-		summary_time((struct pen){ &canvas, rows++, 0 }, t);
+		header_time((struct pen){ &canvas, rows++, 0 }, t);
 	canvas_print(&canvas, rows, file);
 	if (rows > 0)
 		fputc('\n', file);
@@ -181,7 +182,7 @@ print_notes(FILE *file, const struct report *r, const struct contents *c)
 	if (r->table == TABLE_CALLS && missed > 0 && c->calls.run.source == NULL)
 		snprintf(text, sizeof(text), "missed %ju spans, which the rings no longer held",
 		    (uintmax_t)missed);
-	else if (r->table == TABLE_CALLS && c->grid.nrows == 0 && r->profile->now_ns == 0)
+	else if (r->table == TABLE_CALLS && c->grid.nrows == 0 && r->profile->marks.now_ns == 0)
 		snprintf(text, sizeof(text), "only running processes and traces have single spans");
 	else if (window_kept(r->query.window) != KEPT_RUNS && c->table.run == NULL)
 		snprintf(text, sizeof(text), "there is no %s run: none has ended",
@@ -195,7 +196,7 @@ print_notes(FILE *file, const struct report *r, const struct contents *c)
 		    (one == c->cases.all.at || one[-1].failure != one->failure ||
 			one[-1].name != one->name))
 			print_line(file, "%s: %s", one->name, one->failure);
-	summary_caveats(text, sizeof(text), r->profile, &c->table);
+	header_caveats(text, sizeof(text), r->profile, &c->table, r->trouble);
 	print_note(file, r->format, text);
 	EACH(note, r->profile->notes)
 		print_note(file, r->format, *note);
@@ -208,27 +209,27 @@ print_table(FILE *file, const struct report *r)
 
 	build(&c, r);
 	if (r->format == FORMAT_CSV) {
-		print_csv(file, &c.grid, r->top, !r->continued);
+		grid_print_csv(file, &c.grid, r->top, !r->continued);
 	} else if (r->format == FORMAT_MD) {
-		print_markdown(file, &c.grid, r->top, !r->continued);
+		grid_print_markdown(file, &c.grid, r->top, !r->continued);
 	} else if (r->format == FORMAT_JSON) {
-		print_json_rows(
-		    &(struct json){ file, r->repeated ? 0 : 2, 0, false }, NULL, &c.grid);
+		grid_print_json(
+		    &(struct json_writer){ file, r->repeated ? 0 : 2, 0, false }, NULL, &c.grid);
 	} else if (profile_has_ops(r->profile)) {
 		if (r->table == TABLE_OPS)
 			print_summary(file, r, &c);
 		if (c.grid.nrows > 0 || r->table != TABLE_OPS)
-			print_text(file, &c.grid, r->top, !r->continued, r->ascii);
+			grid_print_text(file, &c.grid, r->top, !r->continued, r->ascii);
 	}
 	print_notes(file, r, &c);
 	if (r->repeated && r->table != TABLE_CALLS &&
 	    (r->format == FORMAT_TABLE || r->format == FORMAT_MD))
 		fputc('\n', file);
-	table_free(&c.table);
+	op_table_free(&c.table);
 	labels_free(&c.labels);
 	free(c.history.runs.at);
 	free(c.calls.list.at);
-	cases_free(&c.cases);
+	bench_cases_free(&c.cases);
 }
 
 /* A running job may yet come to use the label. */
@@ -262,13 +263,13 @@ exporting_user(struct profile *p)
 int
 report_write(const struct report *r, FILE *file, struct error *err)
 {
-	struct grid cases = grid_of_cases(&(struct cases){ .against_job = false });
+	struct grid cases = grid_of_cases(&(struct bench_cases){ .against_job = false });
 	struct report chosen = *r;
 
 	if (profile_is_bench(r->profile) && !profile_has_ops(r->profile))
 		return error_set(err, "the benchmark was cut short before it had timed anything");
 	if (r->format == FORMAT_JSON && r->table != TABLE_CALLS) {
-		snapshot_write(file, r->profile, r->repeated);
+		snapshot_write(file, r->profile, r->trouble, r->repeated);
 		return 0;
 	}
 	if (check_label(r, err) == -1)
@@ -294,12 +295,12 @@ report_write(const struct report *r, FILE *file, struct error *err)
 int
 report_save(const struct report *r, const char *path, struct error *err)
 {
-	struct output out;
+	struct atomic_file out;
 
-	if (output_open(&out, path, err) == -1)
+	if (atomic_file_open(&out, path, err) == -1)
 		return -1;
 	if (report_write(r, out.file, err) == 0)
-		return output_commit(&out, NULL, 0, err);
-	output_abandon(&out);
+		return atomic_file_commit(&out, NULL, 0, err);
+	atomic_file_abandon(&out);
 	return -1;
 }

@@ -29,6 +29,7 @@ struct report {
 	const char *sort;
 	size_t top;		   /* 0 for all rows. */
 	struct exported *exported; /* For Prometheus, from one report to the next; or NULL. */
+	const char *trouble;	   /* The collector's, or NULL. */
 	bool ascii;
 	bool any_table; /* A benchmark's profile gets its own. */
 	bool repeated;	/* One of several. */
@@ -44,10 +45,10 @@ void print_note(FILE *file, enum format format, const char *note);
 int report_save(const struct report *r, const char *path, struct error *err);
 
 /* print.c: the first `top` rows of a grid, or with 0 all. */
-void print_text(FILE *file, const struct grid *grid, size_t top, bool heading, bool ascii);
-void print_csv(FILE *file, const struct grid *grid, size_t top, bool heading);
-void print_markdown(FILE *file, const struct grid *grid, size_t top, bool heading);
-void print_json_rows(struct json *j, const char *key, const struct grid *grid);
+void grid_print_text(FILE *file, const struct grid *grid, size_t top, bool heading, bool ascii);
+void grid_print_csv(FILE *file, const struct grid *grid, size_t top, bool heading);
+void grid_print_markdown(FILE *file, const struct grid *grid, size_t top, bool heading);
+void grid_print_json(struct json_writer *j, const char *key, const struct grid *grid);
 
 /* A line that holds names from outside, with whatever could steer a terminal replaced. */
 void print_line(FILE *file, const char *format, ...) PRINTF(2, 3);
@@ -56,10 +57,10 @@ void print_line(FILE *file, const char *format, ...) PRINTF(2, 3);
 int print_width(FILE *file);
 
 /* batch.c and diff.c: `optop report` and `optop diff`.  They return the exit status, or -1. */
-int batch_run(struct options *o, struct error *err);
-int diff_run(struct options *o, struct error *err);
+int cmd_report(struct options *o, struct error *err);
+int cmd_diff(struct options *o, struct error *err);
 
 /* serve.c: the far end of --ssh. */
-int serve_run(struct error *err);
+int cmd_stream(struct error *err);
 
 #endif

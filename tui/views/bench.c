@@ -16,15 +16,15 @@ cases_grid(const struct app *app)
 static void
 cases_build_model(struct app *app)
 {
-	struct list *list = &app->lists[VIEW_CASES];
+	struct list *list = &app->lists[VIEW_BENCH];
 	struct grid grid;
 
-	cases_build(&app->model.cases, app->profile, &app->query, app->baseline);
+	bench_cases_build(&app->model.cases, app->profile, &app->query, app->baseline);
 	grid = cases_grid(app);
 	if (list->sort != NULL)
 		grid_sort(&grid, list->sort, list->invert);
 	list->count = grid.nrows;
-	if (app->key_ns == 0 && !app->session.status.ended)
+	if (app->key_ns == 0 && !app->watch.status.ended)
 		list->cursor = less(grid.nrows, 1);
 }
 
@@ -41,7 +41,7 @@ draw_progress(const struct status *status, struct pen pen)
 
 /* The selected case in full, and if there is room the spread of its calls. */
 static void
-draw_case(const struct one_case *c, struct area area)
+draw_case(const struct bench_case *c, struct area area)
 {
 	enum pass pass = stats_empty(&c->passes[PASS_WALL]) ? PASS_FORWARD : PASS_WALL;
 	bool chart = c->failure == NULL && area.end - area.y > 5;
@@ -65,9 +65,9 @@ draw_case(const struct one_case *c, struct area area)
 static void
 cases_draw(struct app *app, struct area area)
 {
-	const struct cases *cases = &app->model.cases;
-	const struct status *status = &app->session.status;
-	struct list *list = &app->lists[VIEW_CASES];
+	const struct bench_cases *cases = &app->model.cases;
+	const struct status *status = &app->watch.status;
+	struct list *list = &app->lists[VIEW_BENCH];
 	int pane = area.end - area.y >= TALL_ROWS ? PANE_ROWS : area.end - area.y >= 12 ? 4 : 0;
 
 	if (status->to_do > 0)
@@ -87,5 +87,5 @@ cases_draw(struct app *app, struct area area)
 		    (struct area){ area.canvas, area.end, area.end + pane });
 }
 
-const struct view cases_view = { "Bench", cases_build_model, cases_draw, NULL, cases_grid,
+const struct view bench_view = { "Bench", cases_build_model, cases_draw, NULL, cases_grid,
 	{ REQUEST_SEARCH, REQUEST_FILTER, REQUEST_SORT_NEXT, REQUEST_SNAPSHOT, REQUEST_EXPORT } };

@@ -7,10 +7,10 @@
 #include "tui/draw/header_lines.h"
 
 /* The selected row is one of the Ops view's, so this view moves that list's cursor. */
-static const struct row *
+static const struct op_row *
 detail_row(const struct app *app)
 {
-	const struct row *row = ops_selected(app);
+	const struct op_row *row = ops_selected(app);
 
 	return row != NULL && row->id == app->lists[VIEW_OPS].id ? row : NULL;
 }
@@ -26,8 +26,8 @@ detail_build(struct app *app)
 	q.scopes[q.nscopes++] = detail_row(app)->scope;
 	q.group = app->detail_group;
 	q.tree = false;
-	table_build(&app->model.parts, app->profile, &q);
-	compare_with_reference(&app->model.parts, app->profile, app->baseline, false, NULL);
+	op_table_build(&app->model.parts, app->profile, &q);
+	row_changes_from_reference(&app->model.parts, app->profile, app->baseline, false, NULL);
 }
 
 static struct grid
@@ -37,10 +37,10 @@ detail_grid(const struct app *app)
 }
 
 static void
-draw_headline(const struct app *app, struct area *area, const struct row *row)
+draw_headline(const struct app *app, struct area *area, const struct op_row *row)
 {
 	static const char *const pers[] = { " a run", " a second", "" };
-	const struct table *t = &app->model.table;
+	const struct op_table *t = &app->model.table;
 	struct pen pen = area_pen(area);
 
 	if (text_width(row->title) > pen_room(&pen) - 56) {
@@ -51,9 +51,9 @@ draw_headline(const struct app *app, struct area *area, const struct row *row)
 		pen_format(&pen, ROLE_HEADING, "%s", row->title);
 		pen.x += 3;
 	}
-	pen_format(&pen, ROLE_TEXT, "%s%s   %.1f%%", figure_time(row_unit_ns(t, row), 3).text,
+	pen_format(&pen, ROLE_TEXT, "%s%s   %.1f%%", figure_time(op_row_unit_ns(t, row), 3).text,
 	    pers[t->per], isnan(row->share) ? 0 : row->share);
-	if (row_changed(row))
+	if (op_row_changed(row))
 		pen_format(&pen, row->change_ns > 0 ? ROLE_SLOWER : ROLE_FASTER, "   %s%s vs %s",
 		    row->change_ns > 0 ? "+" : "", figure_time(row->change_ns, 3).text, t->versus);
 	pen.x++;
@@ -65,7 +65,7 @@ draw_headline(const struct app *app, struct area *area, const struct row *row)
 }
 
 static void
-draw_statistics(const struct app *app, struct area *area, const struct row *row)
+draw_statistics(const struct app *app, struct area *area, const struct op_row *row)
 {
 	static const char *const keys[] = { "min", "p50", "p90", "p99", "max", "mean", "std",
 		"count", "allocated" };
@@ -103,21 +103,21 @@ draw_parts(const struct app *app, struct area area)
 {
 	static const char *const columns[] = { "time", "change", "count", "p50", "p99", "what",
 		"allocated", "spread", NULL };
-	struct sheet sheet = { detail_grid(app), ON_SCREEN, .chosen = columns };
+	struct grid_layout layout = { detail_grid(app), ON_SCREEN, .chosen = columns };
 	char title[96];
 
 	snprintf(title, sizeof(title), "by %s (t: by node, phase, thread...; Enter: list them)",
 	    group_names[app->detail_group]);
 	area_rule(&area, title);
-	sheet_fit(&sheet, area.canvas->width - 2, 0, (size_t)MAX(area.end - area.y, 0));
+	grid_layout_fit(&layout, area.canvas->width - 2, 0, (size_t)MAX(area.end - area.y, 0));
 	if (area.y < area.end)
-		sheet_draw(&sheet, (struct pen){ area.canvas, area.y, 1 }, area.end);
+		grid_layout_draw(&layout, (struct pen){ area.canvas, area.y, 1 }, area.end);
 }
 
 static void
 detail_draw(struct app *app, struct area area)
 {
-	const struct row *row = detail_row(app);
+	const struct op_row *row = detail_row(app);
 	int parts;
 
 	if (row == NULL) {

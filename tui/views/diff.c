@@ -11,15 +11,15 @@ static void
 diff_build(struct app *app)
 {
 	struct list *list = &app->lists[VIEW_DIFF];
-	struct table *t = &app->model.table;
+	struct op_table *t = &app->model.table;
 	struct grid grid;
 
-	table_build(t, app->profile, &app->query);
+	op_table_build(t, app->profile, &app->query);
 	if (app->baseline == NULL)
 		return;
-	compare_with_reference(t, app->profile, app->baseline, true, NULL);
+	row_changes_from_reference(t, app->profile, app->baseline, true, NULL);
 	app_explain(app);
-	compare_sort(t);
+	row_changes_sort(t);
 	grid = diff_grid(app);
 	if (list->sort != NULL)
 		grid_sort(&grid, list->sort, list->invert);
@@ -47,7 +47,7 @@ static bool
 diff_act(struct app *app, enum request request)
 {
 	const struct list *list = &app->lists[VIEW_DIFF];
-	const struct table *t = &app->model.table;
+	const struct op_table *t = &app->model.table;
 
 	if (request == REQUEST_GROUP) {
 		app->query.group = (app->query.group + 1) % GROUP_THREAD;

@@ -51,8 +51,7 @@ static bool
 help_act(struct app *app, enum request request)
 {
 	if (request != REQUEST_BACK && request != REQUEST_HELP && request != REQUEST_OPEN)
-		return app->session.self == NULL && request > REQUEST_BACK &&
-		    request < REQUEST_THEME;
+		return app->watch.self == NULL && request > REQUEST_BACK && request < REQUEST_THEME;
 	app_show(app, app->behind_help);
 	return true;
 }

@@ -78,11 +78,11 @@ log_read(struct app *app)
 	int fd;
 
 	/* While the user reads back, the text holds still. */
-	if (app->session.status.log == NULL ||
+	if (app->watch.status.log == NULL ||
 	    (log->whole >= whole && (app->paused || (whole && app->lists[VIEW_LOG].moved))) ||
-	    stat(app->session.status.log, &status) == -1 ||
+	    stat(app->watch.status.log, &status) == -1 ||
 	    (stamp_of(&status) == log->stamp && log->whole >= whole) ||
-	    (fd = open(app->session.status.log, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) == -1)
+	    (fd = open(app->watch.status.log, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) == -1)
 		return;
 	log->text = xrealloc(log->text, (size_t)most + 1, 1);
 	size = pread(fd, log->text, (size_t)most, MAX(status.st_size - most, 0));
@@ -115,10 +115,11 @@ static void
 draw_notes(const struct app *app, struct area *area)
 {
 	struct pen pen = { area->canvas, area->y, 1 };
-	int end = app->session.status.log != NULL ? (area->y + area->end) / 2 : area->end - 2;
+	int end = app->watch.status.log != NULL ? (area->y + area->end) / 2 : area->end - 2;
 	char caveats[1024];
 
-	summary_caveats(caveats, sizeof(caveats), app->profile, &app->model.table);
+	header_caveats(
+	    caveats, sizeof(caveats), app->profile, &app->model.table, app->watch.status.trouble);
 	pen_wrap(&pen, ROLE_WARNING, caveats, end);
 	EACH(note, app->profile->notes)
 		pen_wrap(&pen, ROLE_WARNING, *note, end);
@@ -132,12 +133,12 @@ log_draw(struct app *app, struct area area)
 	const struct log *log = &app->log;
 
 	draw_notes(app, &area);
-	area_rule(&area, app->session.status.log);
+	area_rule(&area, app->watch.status.log);
 	if (log->lines.n == 0) {
 		draw_notice(area,
-		    app->session.status.log != NULL ? "The program has printed nothing yet." :
-						      "No output to show.",
-		    app->session.status.log != NULL ?
+		    app->watch.status.log != NULL ? "The program has printed nothing yet." :
+						    "No output to show.",
+		    app->watch.status.log != NULL ?
 			"" :
 			"This view follows a command that optop started, or a process whose output goes to a file, on this host.");
 		return;

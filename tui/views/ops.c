@@ -17,7 +17,7 @@ ops_grid(const struct app *app)
 	return grid_of_ops(&app->model.table);
 }
 
-const struct row *
+const struct op_row *
 ops_selected(const struct app *app)
 {
 	size_t cursor = app->lists[VIEW_OPS].cursor;
@@ -29,7 +29,7 @@ static bool
 should_swap(const struct app *app, const struct grid *grid, size_t upper)
 {
 	const struct column *sort = app->lists[VIEW_OPS].sort;
-	const struct row *rows = grid->rows;
+	const struct op_row *rows = grid->rows;
 	uintptr_t was = map_get(&app->ranks, rows[upper].id),
 		  lower_was = map_get(&app->ranks, rows[upper + 1].id);
 	long double a, b;
@@ -47,12 +47,12 @@ should_swap(const struct app *app, const struct grid *grid, size_t upper)
 static void
 hold_still(struct app *app, const struct grid *grid)
 {
-	struct row *rows = grid->rows;
+	struct op_row *rows = grid->rows;
 	size_t n = MIN(grid->nrows, STEADY_ROWS);
 
-	for (size_t i = 1; i < n && !app->session.status.ended; i++)
+	for (size_t i = 1; i < n && !app->watch.status.ended; i++)
 		for (size_t j = i; j > 0 && should_swap(app, grid, j - 1); j--) {
-			struct row row = rows[j];
+			struct op_row row = rows[j];
 
 			rows[j] = rows[j - 1];
 			rows[j - 1] = row;
@@ -66,13 +66,13 @@ void
 ops_build_table(struct app *app)
 {
 	struct list *list = &app->lists[VIEW_OPS];
-	struct table *t = &app->model.table;
+	struct op_table *t = &app->model.table;
 	const struct column *usual;
 	struct grid grid;
 	struct error err;
 
-	table_build(t, app->profile, &app->query);
-	compare_with_reference(t, app->profile, app->baseline, false,
+	op_table_build(t, app->profile, &app->query);
+	row_changes_from_reference(t, app->profile, app->baseline, false,
 	    app->view == VIEW_OPS ? &app->model.parts : NULL);
 	grid = ops_grid(app);
 	usual = grid_find(&grid, "self_percent", &err);
@@ -96,13 +96,13 @@ static void
 draw_pane(const struct app *app, struct area area)
 {
 	static const char *const columns[] = { "self_percent", "time", "count", NULL };
-	const struct table *best = &app->model.parts;
-	const struct row *row = ops_selected(app);
+	const struct op_table *best = &app->model.parts;
+	const struct op_row *row = ops_selected(app);
 	int half =
 	    app->model.table.versus != NULL && best->per == PER_RUN && area.canvas->width >= 100 ?
 	    area.canvas->width / 2 :
 	    area.canvas->width;
-	struct sheet sheet = { grid_of_ops(best), ON_SCREEN, .chosen = columns };
+	struct grid_layout layout = { grid_of_ops(best), ON_SCREEN, .chosen = columns };
 	struct pen pen = { area.canvas, area.y, half };
 	char title[256];
 
@@ -116,8 +116,8 @@ draw_pane(const struct app *app, struct area area)
 	if (best->run != NULL)
 		append(title, sizeof(title), "%s", figure_index(" (#", best->run->index, ")").text);
 	pen_rule(&pen, title);
-	sheet_fit(&sheet, area.canvas->width - half - 3, 0, PANE_ROWS);
-	sheet_draw(&sheet, (struct pen){ area.canvas, area.y, half + 2 }, area.end);
+	grid_layout_fit(&layout, area.canvas->width - half - 3, 0, PANE_ROWS);
+	grid_layout_draw(&layout, (struct pen){ area.canvas, area.y, half + 2 }, area.end);
 }
 
 static void
@@ -127,14 +127,15 @@ draw_no_rows(const struct app *app, struct area area)
 	char title[128];
 
 	snprintf(title, sizeof(title), "Nothing for %ju s.",
-	    (uintmax_t)(less(app->profile->now_ns, app->active_ns) / SECOND_NS));
+	    (uintmax_t)(less(app->profile->marks.now_ns, app->active_ns) / SECOND_NS));
 	if (window_kept(q->window) != KEPT_RUNS && app->model.table.run == NULL)
 		draw_notice(area, "No run to show.",
 		    "This window is one run's ops, and this label has no such run. Press w for another window, or L for another label.");
 	else if (q->filter != NULL || q->nscopes > 0)
 		draw_notice(
 		    area, "No op matches.", "Press Esc to go back, or w for another window.");
-	else if (q->window == WINDOW_RECENT && app->profile->now_ns - app->active_ns >= SECOND_NS)
+	else if (q->window == WINDOW_RECENT &&
+	    app->profile->marks.now_ns - app->active_ns >= SECOND_NS)
 		draw_notice(area, title,
 		    "The program is alive, but has ended no op lately: it may be waiting, saving, or inside one long op. Press w to see all that it has done.");
 	else if (app->model.table.runs.counts.stats.calls > 0)
@@ -148,7 +149,7 @@ draw_no_rows(const struct app *app, struct area area)
 static void
 ops_draw(struct app *app, struct area area)
 {
-	const struct row *row = ops_selected(app);
+	const struct op_row *row = ops_selected(app);
 
 	if (draw_if_empty(app, area))
 		return;
@@ -179,7 +180,7 @@ regroup(struct app *app, enum group group, uint64_t id)
 }
 
 void
-ops_open(struct app *app, const struct row *row, enum group group)
+ops_open(struct app *app, const struct op_row *row, enum group group)
 {
 	struct query *q = &app->query;
 
@@ -191,7 +192,7 @@ ops_open(struct app *app, const struct row *row, enum group group)
 }
 
 void
-ops_open_row(struct app *app, const struct row *row)
+ops_open_row(struct app *app, const struct op_row *row)
 {
 	struct list *list = &app->lists[VIEW_OPS];
 

@@ -65,10 +65,10 @@ build_triples(struct app *app)
 
 	q.group = GROUP_OP;
 	for (enum kept kind = 0; kind < KEPT_RUNS; kind++) {
-		struct table t;
+		struct op_table t;
 
 		q.window = window_of[kind];
-		table_build(&t, app->profile, &q);
+		op_table_build(&t, app->profile, &q);
 		missing[kind] = t.run == NULL;
 		EACH(row, t.rows) {
 			uintptr_t *place = map_at(&places, row->id);
@@ -77,9 +77,9 @@ build_triples(struct app *app)
 				PUSH(m->triples)->name = row->title;
 				*place = m->triples.n;
 			}
-			m->triples.at[*place - 1].ns[kind] = row_unit_ns(&t, row);
+			m->triples.at[*place - 1].ns[kind] = op_row_unit_ns(&t, row);
 		}
-		table_free(&t);
+		op_table_free(&t);
 	}
 	map_free(&places);
 	EACH(triple, m->triples)
@@ -149,9 +149,9 @@ draw_chart(struct area *area, const struct history *history, int height)
 static void
 draw_triples(const struct app *app, struct area area)
 {
-	const struct runs *runs = &app->model.table.runs;
+	const struct run_summary *runs = &app->model.table.runs;
 	struct column columns[COUNT(triple_columns)] = { 0 };
-	struct sheet sheet = { triples_grid(app, columns), ON_SCREEN,
+	struct grid_layout layout = { triples_grid(app, columns), ON_SCREEN,
 		&columns[column_of[app->run_shown]], app->lists[VIEW_RUNS].invert,
 		.shift = app->lists[VIEW_RUNS].shift };
 	char titles[KEPT_RUNS + 1][96], more[32];
@@ -168,21 +168,21 @@ draw_triples(const struct app *app, struct area area)
 		columns[column_of[kind]].title = titles[kind];
 	}
 	snprintf(titles[KEPT_RUNS], sizeof(titles[0]),
-	    "one run each, self %s (< >: choose one; Enter: open it)", sheet.grid.scale.name);
+	    "one run each, self %s (< >: choose one; Enter: open it)", layout.grid.scale.name);
 	area_rule(&area, titles[KEPT_RUNS]);
-	shown = sheet.grid.nrows <= shown ? sheet.grid.nrows : less(shown, 1);
-	sheet_fit(&sheet, area.canvas->width - 2, 0, shown);
-	sheet_draw_heading(&sheet, area_pen(&area));
+	shown = layout.grid.nrows <= shown ? layout.grid.nrows : less(shown, 1);
+	grid_layout_fit(&layout, area.canvas->width - 2, 0, shown);
+	grid_layout_draw_heading(&layout, area_pen(&area));
 	EACH(triple, app->model.triples)
 		if ((size_t)(triple - app->model.triples.at) < shown)
-			sheet_draw_row(&sheet, area_pen(&area), triple);
+			grid_layout_draw_row(&layout, area_pen(&area), triple);
 		else
 			for (int i = 0; i < KEPT_RUNS; i++)
 				rest.ns[i] += triple->ns[i];
-	snprintf(more, sizeof(more), "(%zu more)", sheet.grid.nrows - shown);
-	if (shown < sheet.grid.nrows)
-		sheet_draw_row(&sheet, area_pen(&area), &rest);
-	sheet_draw_row(&sheet, area_pen(&area), &whole);
+	snprintf(more, sizeof(more), "(%zu more)", layout.grid.nrows - shown);
+	if (shown < layout.grid.nrows)
+		grid_layout_draw_row(&layout, area_pen(&area), &rest);
+	grid_layout_draw_row(&layout, area_pen(&area), &whole);
 }
 
 static void

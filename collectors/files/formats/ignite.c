@@ -12,7 +12,7 @@ enum { PROCESSING, DATAFLOW, STARTED, COMPLETED, EPOCH_STARTED, EPOCH_COMPLETED 
 /* Roles beyond the times of an iteration. */
 enum { ROLE_EPOCH = IGNITE_TIMES, ROLE_NUMBER, ROLE_HANDLER, ROLE_NONE };
 
-struct sheet {
+struct csv {
 	char *heading; /* What the columns' names point into. */
 	char separator;
 	size_t n;
@@ -58,7 +58,7 @@ role_of(char *cell, const char **event)
 }
 
 static void
-read_heading(struct file *f, struct sheet *s, const char *line)
+read_heading(struct file *f, struct csv *s, const char *line)
 {
 	const char *after = strcasestr(line, "processing_stats") + strlen("processing_stats");
 	char *cells[CELLS_MAX];
@@ -88,7 +88,7 @@ key_of(int role, const char *label)
 
 /* What belongs to the epoch or to the whole job is repeated on every row.  A zero is no sample. */
 static void
-add_iteration(struct file *f, struct sheet *s, const struct iteration *it)
+add_iteration(struct file *f, struct csv *s, const struct iteration *it)
 {
 	struct run run = { it->index, 0, UNKNOWN };
 	struct breakdown ops = { 0 };
@@ -121,7 +121,7 @@ add_iteration(struct file *f, struct sheet *s, const struct iteration *it)
 }
 
 static void
-add_calls(struct file *f, const struct sheet *s, const uint64_t *values, uint64_t index)
+add_calls(struct file *f, const struct csv *s, const uint64_t *values, uint64_t index)
 {
 	for (size_t i = 0; i < s->n; i++) {
 		struct key handler = { s->columns[i].name, .node = s->columns[i].event,
@@ -136,7 +136,7 @@ add_calls(struct file *f, const struct sheet *s, const uint64_t *values, uint64_
 
 /* Returns 0 for a row that is not data, such as a total. */
 static int
-read_values(struct file *f, struct sheet *s, char **cells, size_t n, uint64_t *values)
+read_values(struct file *f, struct csv *s, char **cells, size_t n, uint64_t *values)
 {
 	size_t bad = n;
 
@@ -166,7 +166,7 @@ read_values(struct file *f, struct sheet *s, char **cells, size_t n, uint64_t *v
 }
 
 static int
-read_row(struct file *f, struct sheet *s, char *line)
+read_row(struct file *f, struct csv *s, char *line)
 {
 	char *cells[CELLS_MAX + 1];
 	uint64_t values[CELLS_MAX] = { 0 };
@@ -199,7 +199,7 @@ read_row(struct file *f, struct sheet *s, char *line)
 static int
 ignite_line(struct file *f, void *state, char *line)
 {
-	struct sheet *s = state;
+	struct csv *s = state;
 	char *copy;
 	int result;
 
@@ -226,7 +226,7 @@ index_order(const void *a, const void *b)
 static int
 ignite_finish(struct file *f, void *state)
 {
-	const struct sheet *s = state;
+	const struct csv *s = state;
 
 	if (s->basic && s->rows > 0) {
 		SORT(file_series(f, LABEL)->iterations, index_order);
@@ -241,9 +241,9 @@ ignite_finish(struct file *f, void *state)
 static void
 ignite_release(void *state)
 {
-	free(((struct sheet *)state)->heading);
-	map_free(&((struct sheet *)state)->epochs);
+	free(((struct csv *)state)->heading);
+	map_free(&((struct csv *)state)->epochs);
 }
 
-const struct file_format ignite_format = { "Ignite CSV", .state_size = sizeof(struct sheet),
+const struct file_format ignite_format = { "Ignite CSV", .state_size = sizeof(struct csv),
 	.line = ignite_line, .finish = ignite_finish, .release = ignite_release };

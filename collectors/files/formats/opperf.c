@@ -200,7 +200,7 @@ read_row(struct file *f, const struct layout *l, char **cells)
 	}
 	unescape_entities(cells[l->columns[OPERATOR]]);
 	unescape_entities(cells[l->columns[INPUTS]]);
-	if ((inputs = literal_parse(cells[l->columns[INPUTS]], NULL, &err)) == NULL)
+	if ((inputs = python_literal_parse(cells[l->columns[INPUTS]], NULL, &err)) == NULL)
 		inputs = cJSON_CreateString(
 		    text_is(cells[l->columns[INPUTS]], "---") ? "" : cells[l->columns[INPUTS]]);
 	r.inputs = inputs;

@@ -89,9 +89,10 @@ explain_silence(const struct target *target, int exit_status, struct profile *p)
 {
 	static const char *const elsewhere[] = { "docker", "podman", "nerdctl", "kubectl",
 		"singularity", "apptainer" };
-	char *const *command = target->command;
+	char *const *command = target->launch.command;
 	const char *program = basename(command[0]);
-	const char *engines = target->engines != NULL ? target->engines : getenv(ENGINES_VARIABLE);
+	const char *engines = target->recording.engines != NULL ? target->recording.engines :
+								  getenv(ENGINES_VARIABLE);
 
 	for (size_t i = 0; i < COUNT(elsewhere); i++)
 		if (text_is(program, elsewhere[i])) {

@@ -35,7 +35,7 @@ static const struct hook {
 static bool
 is_installed(const char *relative)
 {
-	char *path = home_installed(relative);
+	char *path = paths_installed(relative);
 	bool there = access(path, R_OK) == 0;
 
 	free(path);
@@ -45,7 +45,7 @@ is_installed(const char *relative)
 bool
 hooks_can_preload(void)
 {
-	char *home = home_installed("");
+	char *home = paths_installed("");
 	bool plain = strpbrk(home, " :") == NULL;
 
 	free(home);
@@ -59,7 +59,7 @@ hooks_check(struct error *err)
 
 	if (is_installed(PRELOAD) && is_installed("lib/liboptop.so.1"))
 		return 0;
-	folder = home_installed("lib");
+	folder = paths_installed("lib");
 	error_set(err,
 	    "no engine is recorded: optop's libraries are not in %s, as after pip install --target; install it with --prefix, or in an environment",
 	    folder);
@@ -84,9 +84,9 @@ value_of_hook(const struct hook *hook)
 {
 	if (text_is(hook->value, PRELOAD) && is_installed(PRELOAD_BY_PLATFORM) &&
 	    getauxval(AT_PLATFORM) != 0)
-		return home_installed(PRELOAD_BY_PLATFORM);
+		return paths_installed(PRELOAD_BY_PLATFORM);
 	if (text_starts(hook->value, "lib/"))
-		return home_installed(hook->value);
+		return paths_installed(hook->value);
 	return xformat("%s", hook->value);
 }
 
@@ -115,21 +115,21 @@ looks_roctx_up(const struct target *target)
 	bool named = !engine_chosen(list, ""); /* The list names those that it wants. */
 
 	return engine_chosen(list, "roctx") &&
-	    (named || text_starts(basename(target->command[0]), "migraphx"));
+	    (named || text_starts(basename(target->launch.command[0]), "migraphx"));
 }
 
 void
 hooks_set(const struct target *target)
 {
-	bool standby = target->standby || text_is(getenv("OPTOP"), "standby");
+	bool standby = target->recording.standby || text_is(getenv("OPTOP"), "standby");
 
 	setenv("OPTOP", standby ? "standby" : "1", 1);
-	if (target->warmup != NULL)
-		setenv("OPTOP_WARMUP", target->warmup, 1);
-	if (target->sample != NULL)
-		setenv("OPTOP_SAMPLE", target->sample, 1);
-	if (target->engines != NULL)
-		setenv(ENGINES_VARIABLE, target->engines, 1);
+	if (target->recording.warmup != NULL)
+		setenv("OPTOP_WARMUP", target->recording.warmup, 1);
+	if (target->recording.sample != NULL)
+		setenv("OPTOP_SAMPLE", target->recording.sample, 1);
+	if (target->recording.engines != NULL)
+		setenv(ENGINES_VARIABLE, target->recording.engines, 1);
 	if (hooks_check(&(struct error){ "" }) == -1)
 		return;
 	for (size_t i = 0; i < COUNT(hooks); i++)

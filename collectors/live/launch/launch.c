@@ -15,10 +15,10 @@
 int
 launch_exec(const struct target *target, struct error *err)
 {
-	const char *program = target->command[0];
+	const char *program = target->launch.command[0];
 
 	hooks_set(target);
-	execvp(program, target->command);
+	execvp(program, target->launch.command);
 	err->status = errno == ENOENT ? 127 : 126;
 	return error_set(err, "%s: %s", program,
 	    errno == ENOENT && strchr(program, '/') == NULL ? "command not found" :
@@ -35,7 +35,7 @@ detach(const struct target *target, int output)
 	dup2(output, STDOUT_FILENO);
 	dup2(output, STDERR_FILENO);
 	setenv("PYTHONUNBUFFERED", "1", 1);
-	if (target->output == OUTPUT_TO_SCRATCH)
+	if (target->launch.output == OUTPUT_TO_SCRATCH)
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
@@ -47,7 +47,7 @@ become_command(const struct target *target, const struct inbox *inbox, int outpu
 
 	if (output != -1)
 		detach(target, output);
-	else if (target->output == OUTPUT_TO_STDERR)
+	else if (target->launch.output == OUTPUT_TO_STDERR)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	setenv(SEG_LAUNCHER, inbox->folder, 1);
 	launch_exec(target, &err);
@@ -83,8 +83,8 @@ launch_start(const struct target *target, const struct inbox *inbox, struct spoo
 	int log, output = -1;
 	pid_t child = -1;
 
-	if (target->output >= OUTPUT_TO_LOG) {
-		if ((log = log_create(target->command[0], &path, err)) == -1)
+	if (target->launch.output >= OUTPUT_TO_LOG) {
+		if ((log = log_create(target->launch.command[0], &path, err)) == -1)
 			return -1;
 		output = spool_open(spool, log, path, err);
 	}

@@ -81,7 +81,7 @@ create_in(const char *folder, const char *program, char **path)
 int
 log_create(const char *program, char **path, struct error *err)
 {
-	char *folder = home_user("XDG_STATE_HOME", ".local/state", "");
+	char *folder = paths_user("XDG_STATE_HOME", ".local/state", "");
 	int fd = -1;
 
 	if (folder != NULL) {

@@ -75,17 +75,17 @@ set_up(struct stage *s, enum setting setting)
 	struct app *app = &s->app;
 	struct job other;
 
-	*s = (struct stage){
-		.options = { .window = UNSET, .group = UNSET, .target.output = OUTPUT_TO_LOG }
-	};
+	*s = (struct stage){ .options = { .window = UNSET,
+				 .group = UNSET,
+				 .target.launch.output = OUTPUT_TO_LOG } };
 	app_init(app, &s->options);
-	app->session.status = (struct status){ .live = true,
+	app->watch.status = (struct status){ .live = true,
 		.progress = -1,
 		.child = 41872,
 		.exit_status = -1,
 		.log = setting <= STEADY ? "tests/samples/train.log" : NULL };
 	if (setting == FAILED)
-		app->session.status = (struct status){
+		app->watch.status = (struct status){
 			.ended = true, .live = true, .progress = -1, .exit_status = 1
 		};
 	if (setting >= PICKING)
@@ -98,6 +98,7 @@ set_up(struct stage *s, enum setting setting)
 		return;
 	job_start(&s->job, app->profile, "python train.py", 41872);
 	job_run(&s->job, 70);
+	app->watch.version++;
 	if (setting == TWO_JOBS) {
 		job_start(&other, app->profile, "python train.py", 41873);
 		job_run(&other, 2);
@@ -106,8 +107,8 @@ set_up(struct stage *s, enum setting setting)
 		add_awkward_ops(app->profile, s->job.source);
 	app_refresh(app);
 	for (int i = 0; setting == IDLE && i < 12; i++) {
-		app->profile->now_ns += SECOND_NS;
-		app->profile->version++;
+		app->profile->marks.now_ns += SECOND_NS;
+		app->watch.version++;
 		window_advance(app->profile);
 	}
 	app->stale = true;
@@ -139,6 +140,7 @@ play_scene(const struct scene *scene, int width, int height, bool ascii, FILE *f
 	for (const char *key = scene->keys; draw(&s, width, height), *key != '\0'; key++)
 		if ((s.job.slow = *key == '+')) {
 			job_run(&s.job, 6);
+			s.app.watch.version++;
 			s.app.stale = true;
 		} else {
 			app_press(&s.app, (struct key_press){ (uint32_t)*key, 0, 0 });

@@ -187,7 +187,7 @@ check_series(const struct script *s, const struct profile *p, const struct serie
 	const struct act *kept[KEPT_RUNS] = { NULL };
 	size_t n = 0, ended = 0;
 	double logs = 0;
-	struct runs runs;
+	struct run_summary runs;
 
 	for (const struct act *a = s->acts; a < s->acts + ACTS; a++) {
 		const struct act *begin = a->kind == END ? a->run : a;
@@ -211,9 +211,9 @@ check_series(const struct script *s, const struct profile *p, const struct serie
 	assert_stats(&series->counts.stats, samples, n);
 	for (int i = 0; i < KEPT_RUNS && kept[i] != NULL; i++)
 		check_snapshot(s, p->sources.at[0], kept[i], &series->kept[i]);
-	runs_build(&runs, p, &(struct query){ WINDOW_ALL, .label = series->label });
+	run_summary_build(&runs, p, &(struct query){ WINDOW_ALL, .label = series->label });
 	assert_true(fabs(runs.gmean_ns - exp(logs / (double)(n - (s->warmup == 0)))) < 1e-9);
-	runs_free(&runs);
+	run_summary_free(&runs);
 }
 
 TEST(every_statistic_and_snapshot_equals_the_oracles)

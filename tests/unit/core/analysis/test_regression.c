@@ -27,7 +27,8 @@ alarms(size_t runs, double slowdown, double threshold)
 			old[i] = 1e6 * (1 + 0.05 * normal(&seed));
 			new[i] = 1e6 * (1 + 0.05 * normal(&seed)) * slowdown;
 		}
-		count += verdict_of_times(old, runs, new, runs, threshold).ruling == RULING_SLOWER;
+		count +=
+		    regression_of_times(old, runs, new, runs, threshold).ruling == RULING_SLOWER;
 	}
 	printf("%zu runs, %g times as slow, threshold %g%%: %.2f%% alarms\n", runs, slowdown,
 	    threshold, 100 * count / TRIALS);

@@ -54,17 +54,17 @@ TEST(shares_add_up_and_rows_add_up_to_the_run)
 	for (q.window = 0; q.window <= WINDOW_SLOWEST; q.window++)
 		for (q.group = 0; q.group < GROUPS; q.group++) {
 			double share = 0, ns = 0;
-			struct table t;
+			struct op_table t;
 
-			table_build(&t, &p, &q);
+			op_table_build(&t, &p, &q);
 			EACH(row, t.rows) {
 				share += row->share;
-				ns += row_unit_ns(&t, row);
+				ns += op_row_unit_ns(&t, row);
 			}
 			assert_true(fabs(share - 100) < 1e-9 && fabs(ns - t.run_ns) < 1e-3);
 			assert_true(q.window != WINDOW_RECENT ||
 			    (t.elapsed_ns > 3900 * MS && t.elapsed_ns < 6000 * MS));
-			table_free(&t);
+			op_table_free(&t);
 		}
 	profile_free(&p);
 }
@@ -72,22 +72,23 @@ TEST(shares_add_up_and_rows_add_up_to_the_run)
 TEST(a_run_in_progress_does_not_skew_figures_per_run)
 {
 	struct profile p = { 0 };
-	struct table before, after;
+	struct op_table before, after;
 	struct job job;
 
 	job_start(&job, &p, "job", 1);
 	job_run(&job, 10);
-	table_build(&before, &p, &recent);
+	op_table_build(&before, &p, &recent);
 	EACH(v, job.source->variants) {
 		stats_record(&v->counts.stats, MS, MS, 0);
 		v->counts.unfinished = (struct tally){ 1, MS, MS };
 	}
-	table_build(&after, &p, &recent);
+	op_table_build(&after, &p, &recent);
 	assert_true(after.rows.at[0].stats.calls > before.rows.at[0].stats.calls);
-	assert_true(row_unit_ns(&after, after.rows.at) == row_unit_ns(&before, before.rows.at));
+	assert_true(
+	    op_row_unit_ns(&after, after.rows.at) == op_row_unit_ns(&before, before.rows.at));
 	assert_true(after.rows.at[0].share == before.rows.at[0].share);
-	table_free(&before);
-	table_free(&after);
+	op_table_free(&before);
+	op_table_free(&after);
 	profile_free(&p);
 }
 
@@ -112,23 +113,23 @@ TEST(a_baseline_is_the_window_that_it_was_made_from)
 TEST(ended_processes_fold_without_changing_any_window)
 {
 	struct profile p = { 0 };
-	struct table before, after;
+	struct op_table before, after;
 	struct job jobs[3];
 
 	for (uint64_t i = 0; i < COUNT(jobs); i++) {
 		job_start(&jobs[i], &p, "job", i + 1);
 		job_run(&jobs[i], 3);
 	}
-	table_build(&before, &p, &recent);
+	op_table_build(&before, &p, &recent);
 	merge_into_crowd(&p, jobs[0].source);
 	merge_into_crowd(&p, jobs[1].source);
-	table_build(&after, &p, &recent);
+	op_table_build(&after, &p, &recent);
 	assert_int_equal(p.sources.n, 2);
 	assert_int_equal(after.runs.counts.stats.calls, before.runs.counts.stats.calls);
 	for (size_t i = 0; i < before.rows.n; i++)
 		assert_int_equal(after.rows.at[i].stats.self_ns, before.rows.at[i].stats.self_ns);
-	table_free(&before);
-	table_free(&after);
+	op_table_free(&before);
+	op_table_free(&after);
 	profile_free(&p);
 }
 
