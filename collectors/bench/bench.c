@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "collectors/bench/bench.h"
-#include "core/analysis/bench_cases.h"
 #include "core/analysis/op_table.h"
+#include "core/formats/released.h"
 
 #define TOP_OPS 5
 #define TOP_SHAPES 3
@@ -107,9 +107,8 @@ text_in(struct runner *r, const cJSON *news, const char *key)
 static int
 take_news(struct runner *r, const cJSON *news, struct error *err)
 {
-	struct key key = { text_in(r, news, "name"), text_of(&r->profile->texts, UNTIMED_DEVICE),
-		text_in(r, news, "failure"), text_in(r, news, "category"),
-		text_in(r, news, "inputs") };
+	struct untimed_case untimed = { text_in(r, news, "name"), text_in(r, news, "inputs"),
+		text_in(r, news, "category"), text_in(r, news, "failure") };
 
 	if (text_in(r, news, "error") != NULL)
 		return error_set(err, "%s", text_in(r, news, "error"));
@@ -120,32 +119,35 @@ take_news(struct runner *r, const cJSON *news, struct error *err)
 		r->status->to_do = cJSON_GetObjectItem(news, "of")->valueint;
 		r->status->doing = text_in(r, news, "doing");
 	}
-	if (key.name != NULL) {
-		size_t index = source_variant(r->told, &key);
-
-		r->told->variants.at[index].counts.stats =
-		    stats_of_tally((struct tally){ UNKNOWN, UNKNOWN, UNKNOWN });
-	}
+	if (untimed.name != NULL)
+		source_add_untimed(r->told, untimed);
 	return 0;
 }
 
+/* Takes the whole lines that have come.  One that is too long is passed over. */
 static int
 read_news(struct runner *r, struct error *err)
 {
-	char text[8 * TEXT_MAX], *end;
-	ssize_t size;
-	int result = 0;
+	for (;;) {
+		char text[8 * TEXT_MAX];
+		ssize_t size = pread(r->news, text, sizeof(text), r->offset);
+		const char *end = size > 0 ? memchr(text, '\n', (size_t)size) : NULL;
+		cJSON *news;
+		int result;
 
-	while (result == 0 && (size = pread(r->news, text, sizeof(text), r->offset)) > 0 &&
-	    ((end = memchr(text, '\n', (size_t)size)) != NULL || size == sizeof(text))) {
-		cJSON *news =
-		    end != NULL ? cJSON_ParseWithLength(text, (size_t)(end - text)) : NULL;
-
+		if (end == NULL && size != sizeof(text))
+			return 0;
+		if (end == NULL) {
+			r->offset += size;
+			continue;
+		}
+		r->offset += end + 1 - text;
+		news = cJSON_ParseWithLength(text, (size_t)(end - text));
 		result = take_news(r, news, err);
 		cJSON_Delete(news);
-		r->offset += end != NULL ? end + 1 - text : size;
+		if (result == -1)
+			return -1;
 	}
-	return result;
 }
 
 static int
@@ -209,18 +211,27 @@ bench_open(const struct target *target, struct profile *p, struct status *status
 	const char *python = target->bench->python != NULL ? target->bench->python : "python3";
 	int news = memfd_create("optop-bench", 0); /* The runner inherits it. */
 
-	/* Adapters would add to every time. */
-	*r = (struct runner){ { .launch = { r->command, target->launch.output },
-				  .recording.engines = "none" },
-		{ (char *)python, "-m", "optop._bench", request_of(target, news) }, NULL, p, status,
-		profile_add_source(p, BENCH_ENGINE), news };
+	r->command[0] = (char *)python;
+	r->command[1] = "-m";
+	r->command[2] = "optop._bench";
+	r->command[3] = request_of(target, news);
+	r->target.launch.command = r->command;
+	r->target.launch.output = target->launch.output;
+	r->target.recording.engines = "none"; /* Adapters would add to every time. */
+	r->profile = p;
+	r->status = status;
+	r->news = news;
+	r->told = profile_add_source(p, BENCH_ENGINE);
 	r->told->engine = r->told->command;
-	if (news == -1)
+	r->told->kind = SOURCE_BENCH;
+	if (news == -1) {
 		error_set(err, "memfd_create: %s", strerror(errno));
-	else if ((r->live = live_collector.open(&r->target, p, status, err)) != NULL)
-		return r;
-	else
+	} else {
+		r->live = live_collector.open(&r->target, p, status, err);
+		if (r->live != NULL)
+			return r;
 		error_set(err, "%s; name an interpreter with --python", err->text);
+	}
 	err->status = 0;
 	bench_close(r);
 	return NULL;

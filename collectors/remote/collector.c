@@ -62,12 +62,16 @@ ask(struct remote *r, struct host *h)
 {
 	const struct target *t = r->target;
 	struct wire d = { .reading = false };
-	char number[16];
+	char number[24];
 
 	wire_number(&d, monotonic_ns());
 	wire_number(&d, t->manner.patient);
 	wire_number(&d, h->answered);
 	wire_number(&d, h->birth);
+	if (h->stream.version > 1) {
+		snprintf(number, sizeof(number), STREAM_CHOICE "%u", h->stream.version);
+		add_word(&d, number);
+	}
 	EACH(file, t->files) {
 		/* So that it is not taken for a command's name. */
 		char *path = xformat("%s%s", **file != '/' ? "./" : "", *file);
@@ -110,6 +114,19 @@ hang_up(struct remote *r, struct host *h, const char *reason, bool for_good)
 	stream_restart(&h->stream);
 }
 
+/* The latest version that both ends know, from what came before the greeting. */
+static unsigned
+common_version(const unsigned char *start, const unsigned char *greeting)
+{
+	const char *offer =
+	    memmem(start, (size_t)(greeting - start), STREAM_OFFER, strlen(STREAM_OFFER));
+
+	if (offer == NULL)
+		return 1;
+	/* The greeting's words end the number, if nothing else does. */
+	return MAX(1, MIN(strtoul(offer + strlen(STREAM_OFFER), NULL, 10), STREAM_VERSION));
+}
+
 static void
 await_greeting(struct remote *r, struct host *h)
 {
@@ -125,6 +142,7 @@ await_greeting(struct remote *r, struct host *h)
 		hang_up(
 		    r, h, "its optop is of another version: install the same one on both", true);
 	} else {
+		h->stream.version = common_version(start, words);
 		ssh_consume(&h->ssh, (size_t)(words - start) + strlen(STREAM_GREETING));
 		ask(r, h);
 	}
@@ -177,16 +195,18 @@ take_bulletin(struct remote *r, struct host *h, const struct bulletin *b)
 static void
 take_messages(struct remote *r, struct host *h)
 {
-	struct wire d = { .texts = &r->profile->texts };
-	struct bulletin bulletin;
-	ssize_t size;
-	bool good;
+	while (h->greeted) {
+		struct wire d = { .texts = &r->profile->texts };
+		ssize_t size = frame_open(h->ssh.received.at, h->ssh.received.n, &d);
+		struct bulletin bulletin;
+		bool good = false;
 
-	while (h->greeted && (size = frame_open(h->ssh.received.at, h->ssh.received.n, &d)) != 0) {
+		if (size == 0)
+			return;
 		if (h->answered && monotonic_ns() - h->heard_ns > STALE_NS)
 			h->stream.gap_ns = h->heard_ns;
-		good = size != -1 && stream_read(&h->stream, &d, &bulletin);
 		if (size != -1) {
+			good = stream_read(&h->stream, &d, &bulletin);
 			free(d.bytes.at);
 			ssh_consume(&h->ssh, (size_t)size);
 		}
@@ -298,11 +318,9 @@ remote_stop(void *self, int signal)
 	r->signal = signal;
 	EACH(h, r->hosts) {
 		bool told = h->greeted && write(h->ssh.input, &(char){ (char)signal }, 1) == 1;
+		bool deaf = !told || monotonic_ns() - h->heard_ns > STALE_NS;
 
-		if (!h->done &&
-		    (!h->asked ||
-			(signal == SIGKILL &&
-			    (!told || monotonic_ns() - h->heard_ns > STALE_NS)))) {
+		if (!h->done && (!h->asked || (signal == SIGKILL && deaf))) {
 			h->done = h->failed = true;
 			error_set(&h->trouble,
 			    h->asked ? "it could not be told to stop" : "it was never reached");

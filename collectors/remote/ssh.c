@@ -45,6 +45,13 @@ become_ssh(const struct target *target, const char *host, bool overriding, const
 	_exit(127);
 }
 
+static void
+watch_pipe(int epoll, int fd)
+{
+	fcntl(fd, F_SETFL, O_NONBLOCK);
+	epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
+}
+
 int
 ssh_start(
     struct ssh *ssh, const struct target *target, const char *host, int epoll, struct error *err)
@@ -53,22 +60,25 @@ ssh_start(
 	pid_t pid = -1;
 
 	if (pipe2(in, O_CLOEXEC) == 0 && pipe2(out, O_CLOEXEC) == 0 &&
-	    pipe2(errors, O_CLOEXEC) == 0 && (pid = fork()) == 0)
+	    pipe2(errors, O_CLOEXEC) == 0)
+		pid = fork();
+	if (pid == 0)
 		become_ssh(target, host, ssh->overriding, (int[]){ in[0], out[1], errors[1] });
 	if (pid == -1)
 		error_set(err, "cannot start ssh: %s", strerror(errno));
-	close(in[0]), close(out[1]), close(errors[1]);
+	close(in[0]);
+	close(out[1]);
+	close(errors[1]);
 	if (pid == -1) {
-		close(in[1]), close(out[0]), close(errors[0]);
+		close(in[1]);
+		close(out[0]);
+		close(errors[0]);
 		return -1;
 	}
 	*ssh = (struct ssh){ pid, in[1], out[0], errors[0], .overriding = ssh->overriding };
-	for (const int *fd = (int[]){ ssh->input, ssh->output, ssh->errors, -1 }; *fd != -1; fd++) {
-		fcntl(*fd, F_SETFL, O_NONBLOCK);
-		if (*fd != ssh->input)
-			epoll_ctl(
-			    epoll, EPOLL_CTL_ADD, *fd, &(struct epoll_event){ .events = EPOLLIN });
-	}
+	watch_pipe(epoll, ssh->output);
+	watch_pipe(epoll, ssh->errors);
+	fcntl(ssh->input, F_SETFL, O_NONBLOCK);
 	fcntl(ssh->input, F_SETPIPE_SZ, 1 << 20); /* Room for any request. */
 	return 0;
 }
@@ -86,33 +96,45 @@ read_some(int *fd, void *into, size_t room)
 	return size > 0 ? (size_t)size : 0;
 }
 
+/* Keeps the end of what ssh has printed. */
+static void
+receive_complaint(struct ssh *ssh)
+{
+	size_t half = sizeof(ssh->complaint) / 2, used = strlen(ssh->complaint);
+
+	if (used > half) {
+		memmove(ssh->complaint, ssh->complaint + used - half, half);
+		used = half;
+	}
+	used += read_some(&ssh->errors, ssh->complaint + used, half - 1);
+	ssh->complaint[used] = '\0';
+}
+
 void
 ssh_receive(struct ssh *ssh)
 {
-	size_t size = 1, half = sizeof(ssh->complaint) / 2, used;
+	size_t size = 1;
 
 	for (int i = 0; ssh->pid != 0 && size > 0 && i < READS_AT_ONCE; i++) {
-		if (ssh->received.room < ssh->received.n + CHUNK)
-			ssh->received.at = xrealloc(
-			    ssh->received.at, ssh->received.room = 2 * ssh->received.n + CHUNK, 1);
-		ssh->received.n += size =
-		    read_some(&ssh->output, ssh->received.at + ssh->received.n, CHUNK);
+		if (ssh->received.room < ssh->received.n + CHUNK) {
+			ssh->received.room = 2 * ssh->received.n + CHUNK;
+			ssh->received.at = xrealloc(ssh->received.at, ssh->received.room, 1);
+		}
+		size = read_some(&ssh->output, ssh->received.at + ssh->received.n, CHUNK);
+		ssh->received.n += size;
 		if (ssh->received.n > FRAME_MAX) {
 			close(ssh->output);
 			ssh->output = -1;
 		}
-		if ((used = strlen(ssh->complaint)) > half)
-			memmove(ssh->complaint, ssh->complaint + used - half, half + 1);
-		used = strlen(ssh->complaint);
-		ssh->complaint[used + read_some(&ssh->errors, ssh->complaint + used, half - 1)] =
-		    '\0';
+		receive_complaint(ssh);
 	}
 }
 
 void
 ssh_consume(struct ssh *ssh, size_t size)
 {
-	memmove(ssh->received.at, ssh->received.at + size, ssh->received.n -= size);
+	ssh->received.n -= size;
+	memmove(ssh->received.at, ssh->received.at + size, ssh->received.n);
 }
 
 bool
@@ -135,12 +157,14 @@ last_line(char *text)
 	return strrchr(text, '\n') != NULL ? strrchr(text, '\n') + 1 : text;
 }
 
+/* Returns whether another try might succeed: for the causes that are known here, none would. */
 static bool
 explain(char *complaint, int status, const struct target *target, struct error *why)
 {
 	bool locked_out = strstr(complaint, "Permission denied") != NULL,
 	     unknown = strstr(complaint, "Host key verification failed") != NULL;
 	const char *line = last_line(complaint);
+	bool known = true;
 
 	if ((status == 126 || status == 127) && text_starts(line, "sh: ") &&
 	    strstr(line, "exec: ") != NULL)
@@ -159,8 +183,10 @@ explain(char *complaint, int status, const struct target *target, struct error *
 		error_set(
 		    why, "its host key is unknown or has changed; connect once with ssh itself");
 	else
-		return error_set(why, "%s", *line != '\0' ? line : "the connection ended") == -1;
-	return false;
+		known = false;
+	if (!known)
+		error_set(why, "%s", *line != '\0' ? line : "the connection ended");
+	return !known;
 }
 
 bool
@@ -182,7 +208,9 @@ ssh_end(struct ssh *ssh, const struct target *target, struct error *why)
 	int how = 0;
 
 	ssh_receive(ssh);
-	close(ssh->input), close(ssh->output), close(ssh->errors);
+	close(ssh->input);
+	close(ssh->output);
+	close(ssh->errors);
 	kill(ssh->pid, SIGKILL);
 	waitpid(ssh->pid, &how, 0);
 	again = explain(ssh->complaint, WIFEXITED(how) ? WEXITSTATUS(how) : -1, target, why);

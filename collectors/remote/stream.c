@@ -2,9 +2,8 @@
 #include <stdlib.h>
 
 #include "collectors/remote/stream.h"
+#include "core/formats/released.h"
 #include "core/profile/window.h"
-
-#define COST_UNIT 1e6
 
 static void
 sync_bulletin(struct wire *d, struct bulletin *b)
@@ -36,30 +35,53 @@ drop_link(struct stream *s, struct link *link)
 	*link = s->links.at[--s->links.n];
 }
 
+/* Version 1 has no place for them but among the variants. */
+static void
+downgrade_untimed(struct profile *p, struct source *source)
+{
+	EACH(untimed, source->untimed) {
+		struct variant variant = released_untimed(&p->texts, untimed);
+		size_t index = source_variant(source, &variant.key);
+
+		source->variants.at[index] = variant;
+	}
+}
+
+/* Returns the link, whose source is the mirror. */
+static struct link *
+write_source(struct stream *s, struct wire *d, const struct source *source, uint64_t id)
+{
+	struct link *link = link_of(s, wire_number(d, id));
+	bool renamed = link->source->command == NULL || !text_is(link->source->name, source->name);
+
+	wire_text(d, renamed ? source->name : NULL);
+	link->source->name = text_of(d->texts, source->name);
+	wire_source(d, link->source, source);
+	return link;
+}
+
 void
 stream_write(struct stream *s, struct wire *d, struct profile *p, struct bulletin b)
 {
 	size_t n = b.status.live || b.status.ended ? p->sources.n : 0;
-	uint64_t *costs = xcalloc(n, sizeof(*costs));
 
-	*d = (struct wire){ .texts = &s->profile->texts, .shift_ns = s->shift_ns };
+	*d = (struct wire){
+		.version = s->version, .texts = &s->profile->texts, .shift_ns = s->shift_ns
+	};
 	sync_bulletin(d, &b);
 	wire_number(d, p->lost_processes - s->lost_processes);
 	s->lost_processes = p->lost_processes;
-	for (wire_count(d, p->notes.n - s->notes); s->notes < p->notes.n; s->notes++)
+	wire_count(d, p->notes.n - s->notes);
+	for (; s->notes < p->notes.n; s->notes++)
 		wire_text(d, p->notes.at[s->notes]);
 	wire_count(d, n);
 	for (size_t i = 0, kept = 0; i < n; i++) {
 		struct source *source = p->sources.at[kept];
-		struct link *link =
-		    link_of(s, wire_number(d, source->identity != 0 ? source->identity : i));
-		bool renamed =
-		    link->source->command == NULL || !text_is(link->source->name, source->name);
+		struct link *link;
 
-		wire_text(d, renamed ? source->name : NULL);
-		link->source->name = text_of(d->texts, source->name);
-		costs[i] = (uint64_t)(source->run_cost * COST_UNIT);
-		wire_source(d, link->source, source);
+		if (s->version == 1)
+			downgrade_untimed(p, source);
+		link = write_source(s, d, source, source->identity != 0 ? source->identity : i);
 		if (source->live) {
 			kept++;
 			continue;
@@ -68,9 +90,6 @@ stream_write(struct stream *s, struct wire *d, struct profile *p, struct bulleti
 		profile_drop_source(p, source);
 		drop_link(s, link);
 	}
-	for (size_t i = 0; i < n; i++)
-		wire_number(d, costs[i]);
-	free(costs);
 }
 
 /* Its marks stay: a process's variants come in the same order on every connection. */
@@ -90,22 +109,22 @@ start_over(struct source *source)
 	source_free(old);
 }
 
-static struct source *
+static void
 read_source(struct stream *s, struct wire *d)
 {
 	struct link *link = link_of(s, wire_number(d, 0));
 	struct source *source = link->source;
 	bool known = source->host != NULL;
 	const char *name = wire_text(d, NULL);
-	char *title;
 
 	if (!link->current)
 		start_over(source);
 	link->current = true;
 	wire_source(d, source, source);
 	if (name != NULL || source->host == NULL) {
-		source->name = text_of(
-		    d->texts, title = xformat("%s: %s", s->host, name != NULL ? name : "?"));
+		char *title = xformat("%s: %s", s->host, name != NULL ? name : "?");
+
+		source->name = text_of(d->texts, title);
 		source->host = text_of(d->texts, s->host);
 		free(title);
 	}
@@ -116,26 +135,12 @@ read_source(struct stream *s, struct wire *d)
 	if (!known || s->gap_ns != 0)
 		window_admit(s->profile, source,
 		    known ? s->gap_ns : less(monotonic_ns(), source->elapsed_ns));
+	if (s->version == 1 && source->live)
+		source->kind = released_kind(source->engine);
+	else if (s->version == 1)
+		released_upgrade(source);
 	if (!source->live && !d->bad)
 		drop_link(s, link);
-	return source;
-}
-
-/* After them come their costs, unless the sender is from before there were any. */
-static void
-read_sources(struct stream *s, struct wire *d)
-{
-	VEC(struct source *) sources = { 0 };
-
-	for (size_t n = wire_count(d, 0); n > 0 && !d->bad; n--) {
-		struct source *source = read_source(s, d);
-
-		*PUSH(sources) = source;
-	}
-	EACH(source, sources)
-		if (d->at < d->bytes.n)
-			(*source)->run_cost = (double)wire_number(d, 0) / COST_UNIT;
-	free(sources.at);
 }
 
 bool
@@ -143,6 +148,7 @@ stream_read(struct stream *s, struct wire *d, struct bulletin *b)
 {
 	struct bulletin heard = { .error = NULL };
 
+	d->version = s->version;
 	sync_bulletin(d, &heard);
 	s->profile->lost_processes += wire_number(d, 0);
 	for (size_t n = wire_count(d, 0); n > 0 && !d->bad; n--) {
@@ -150,7 +156,8 @@ stream_read(struct stream *s, struct wire *d, struct bulletin *b)
 
 		profile_note(s->profile, "%s: %s", s->host, note != NULL ? note : "");
 	}
-	read_sources(s, d);
+	for (size_t n = wire_count(d, 0); n > 0 && !d->bad; n--)
+		read_source(s, d);
 	/* Those that did not come again ended while we were away. */
 	for (size_t i = s->links.n; i-- > 0;) {
 		struct link *link = &s->links.at[i];

@@ -3,6 +3,10 @@
  * sent a request, and then answers with a message every second, until its input ends.  Each later
  * byte of its input is a signal for the command that it started.
  *
+ * The greeting names version 1, which every optop speaks.  A line before it may offer all up to a
+ * later one, and the request then chooses by its first word.  Those that know nothing of this take
+ * that line for a login script's chatter, or do not print it.
+ *
  * A request and a message are frames: two sizes, packed and not, then that much of zlib's format.
  */
 #ifndef STREAM_H
@@ -13,22 +17,26 @@
 
 #define STREAM_FLAG "--stream"
 #define STREAM_WORDS "optop stream "
-/* A receiver ignores the end of a message that is longer than it expects.  Any other change needs a
- * new number. */
 #define STREAM_GREETING STREAM_WORDS "1\n"
+#define STREAM_OFFER "optop also knows stream "
+#define STREAM_CHOICE "stream="
+#define STREAM_VERSION 2
 #define FRAME_HEAD 8
 #define FRAME_MAX (256u << 20)
+
+/* A source, and the number that it goes by in messages. */
+struct link {
+	uint64_t id;
+	struct source *source;
+	bool current; /* Whether the source has come on this connection. */
+};
 
 /* One side's memory of a connection. */
 struct stream {
 	struct profile *profile; /* The receiver's, or the sender's mirror of it. */
 	const char *host;	 /* What the receiver calls the sender. */
-	VEC(struct link {
-		uint64_t id;
-		struct source *source;
-		bool current; /* It has come on this connection. */
-	})
-	links;
+	unsigned version;
+	VEC(struct link) links;
 	size_t notes; /* How many have been sent. */
 	uint64_t shift_ns, lost_processes;
 	uint64_t gap_ns; /* When the message before a silence came; else 0. */

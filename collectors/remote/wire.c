@@ -1,20 +1,19 @@
 #include <sys/param.h>
 
 #include "collectors/remote/wire.h"
+#include "core/formats/released.h"
+#include "core/profile/fields.h"
 
 #define RUNS_AT_ONCE 250 /* Of a running process's history.  With more, it starts afresh. */
 #define SERIES_MAX 4096
 
-/* Brings a field of the mirror `m` up to date with that of `now`. */
-#define FIELD(field) (m->field = difference(d, m->field, now->field))
-#define FLAG(field) (m->field = wire_number(d, now->field) != 0)
-#define MOMENT(field) (m->field = difference(d, m->field, shifted(d, now->field)))
-
 static unsigned char
 byte(struct wire *d, unsigned char value)
 {
-	if (!d->reading)
-		return *PUSH(d->bytes) = value;
+	if (!d->reading) {
+		*PUSH(d->bytes) = value;
+		return value;
+	}
 	d->bad |= d->at == d->bytes.n;
 	return d->bad ? 0 : d->bytes.at[d->at++];
 }
@@ -26,7 +25,8 @@ wire_number(struct wire *d, uint64_t n)
 	uint64_t value = 0;
 
 	for (int shift = 0; shift < 64; shift += 7) {
-		unsigned char part = byte(d, (n >> shift & 127) | (n >> shift > 127) << 7);
+		uint64_t rest = n >> shift;
+		unsigned char part = byte(d, (rest & 127) | (rest > 127 ? 128 : 0));
 
 		value |= (uint64_t)(part & 127) << shift;
 		if (part < 128)
@@ -64,6 +64,28 @@ difference(struct wire *d, uint64_t then, uint64_t now)
 	return then + (n >> 1 ^ -(n & 1));
 }
 
+static void
+sync_count(struct wire *d, uint64_t *mirror, uint64_t now)
+{
+	*mirror = difference(d, *mirror, now);
+}
+
+static void
+sync_flag(struct wire *d, bool *mirror, bool now)
+{
+	*mirror = wire_number(d, now) != 0;
+}
+
+static void
+sync_real(struct wire *d, double *mirror, double now)
+{
+	uint64_t bits;
+
+	memcpy(&bits, &now, sizeof(bits));
+	bits = wire_number(d, bits);
+	memcpy(mirror, &bits, sizeof(bits));
+}
+
 static uint64_t
 shifted(const struct wire *d, uint64_t ns)
 {
@@ -92,8 +114,9 @@ sync_tally(struct wire *d, struct tally then, struct tally now)
 static void
 sync_histogram(struct wire *d, struct histogram *m, const struct histogram *now)
 {
-	uint64_t first = difference(d, m->first, now->first), n = difference(d, m->n, now->n),
-		 *counts;
+	uint64_t first = difference(d, m->first, now->first);
+	uint64_t n = difference(d, m->n, now->n);
+	uint64_t *counts;
 
 	d->bad |= first >= BUCKETS || n > BUCKETS - first;
 	if (n == 0 || d->bad)
@@ -115,76 +138,111 @@ sync_stats(struct wire *d, struct stats *m, const struct stats *now)
 	m->total_ns = tally.total_ns;
 	m->self_ns = tally.self_ns;
 	m->sum_squares = (unsigned __int128)high << 64 | low;
-	FIELD(alloc_bytes), FIELD(min_ns), FIELD(min_index), FIELD(max_ns), FIELD(max_index);
+	sync_count(d, &m->alloc_bytes, now->alloc_bytes);
+	sync_count(d, &m->min_ns, now->min_ns);
+	sync_count(d, &m->min_index, now->min_index);
+	sync_count(d, &m->max_ns, now->max_ns);
+	sync_count(d, &m->max_index, now->max_index);
 	for (int i = 0; i < STATED_KINDS; i++)
-		FIELD(stated_ns[i]);
-	FLAG(has_alloc), FLAG(approximate);
+		sync_count(d, &m->stated_ns[i], now->stated_ns[i]);
+	sync_flag(d, &m->has_alloc, now->has_alloc);
+	sync_flag(d, &m->approximate, now->approximate);
 	sync_histogram(d, &m->histogram, &now->histogram);
 }
 
+static void sync_fields(struct wire *d, const struct fields *fields, void *mirror, const void *now);
+
 static void
-sync_key(struct wire *d, struct key *m, const struct key *now)
+sync_field(struct wire *d, const struct field *field, void *mirror, const void *now)
 {
-	sync_text(d, &m->name, now->name);
-	sync_text(d, &m->device, now->device);
-	sync_text(d, &m->node, now->node);
-	sync_text(d, &m->category, now->category);
-	sync_text(d, &m->inputs, now->inputs);
-	sync_text(d, &m->label, now->label);
-	sync_text(d, &m->thread, now->thread);
-	m->phase = wire_number(d, now->phase) % PHASES;
-	if (m->device == NULL)
-		m->device = text_of(d->texts, HOST_DEVICE);
+	switch (field->type) {
+	case FIELD_TEXT:
+		sync_text(d, mirror, *(const char *const *)now);
+		break;
+	case FIELD_COUNT:
+	case FIELD_DATE:
+	case FIELD_SAMPLE:
+		sync_count(d, mirror, *(const uint64_t *)now);
+		break;
+	case FIELD_MOMENT:
+		sync_count(d, mirror, shifted(d, *(const uint64_t *)now));
+		break;
+	case FIELD_REAL:
+		sync_real(d, mirror, *(const double *)now);
+		break;
+	case FIELD_FLAG:
+		sync_flag(d, mirror, *(const bool *)now);
+		break;
+	case FIELD_CHOICE:
+		*(unsigned *)mirror = wire_number(d, *(const unsigned *)now) % field_choices(field);
+		break;
+	case FIELD_TALLY:
+		*(struct tally *)mirror =
+		    sync_tally(d, *(struct tally *)mirror, *(const struct tally *)now);
+		break;
+	case FIELD_SPAN_STATS:
+	case FIELD_RUN_STATS:
+		sync_stats(d, mirror, now);
+		break;
+	case FIELD_RECORD:
+		sync_fields(d, field->detail, mirror, now);
+		break;
+	}
 }
 
-static bool
-counts_differ(const struct counts *a, const struct counts *b)
+static void
+sync_fields(struct wire *d, const struct fields *fields, void *mirror, const void *now)
 {
-	return a->stats.calls != b->stats.calls || a->stats.total_ns != b->stats.total_ns ||
-	    a->stats.has_alloc != b->stats.has_alloc ||
-	    a->unfinished.self_ns != b->unfinished.self_ns ||
-	    a->unfinished.calls != b->unfinished.calls;
+	EACH(field, *fields)
+		if (field->sent_since != UNSENT && field->sent_since <= d->version)
+			sync_field(d, field, &FIELD_IN(mirror, field, char),
+			    &FIELD_IN(now, field, const char));
 }
 
 static void
 sync_variants(struct wire *d, struct source *m, const struct source *now)
 {
-	for (size_t fresh = wire_count(d, now->variants.n - m->variants.n); fresh > 0 && !d->bad;
-	     fresh--) {
+	size_t fresh = wire_count(d, now->variants.n - m->variants.n);
+
+	for (; fresh > 0 && !d->bad; fresh--) {
 		struct key *key = &PUSH(m->variants)->key;
 
-		sync_key(d, key, &now->variants.at[m->variants.n - 1].key);
+		sync_fields(d, &key_fields, key, &now->variants.at[m->variants.n - 1].key);
+		if (key->device == NULL)
+			key->device = text_of(d->texts, HOST_DEVICE);
 	}
 	for (size_t i = 0; i < m->variants.n && !d->bad; i++) {
 		struct counts *then = &m->variants.at[i].counts;
 		const struct counts *c = &now->variants.at[i].counts;
 
-		if (wire_number(d, counts_differ(then, c)) != 0) {
-			sync_stats(d, &then->stats, &c->stats);
-			then->unfinished = sync_tally(d, then->unfinished, c->unfinished);
-		}
+		if (wire_number(d, !d->reading && fields_changed(&counts_fields, then, c)) != 0)
+			sync_fields(d, &counts_fields, then, c);
 	}
 }
 
 static void
-sync_run(struct wire *d, struct run *m, const struct run *now)
+sync_untimed(struct wire *d, struct source *m, const struct source *now)
 {
-	FIELD(index), FIELD(duration_ns), MOMENT(start_ns);
-	for (int i = 0; i < PHASES; i++)
-		FIELD(phase_ns[i]);
+	size_t fresh = wire_count(d, now->untimed.n - m->untimed.n);
+
+	for (; fresh > 0 && !d->bad; fresh--) {
+		struct untimed_case *untimed = PUSH(m->untimed);
+
+		sync_fields(d, &untimed_fields, untimed, &now->untimed.at[m->untimed.n - 1]);
+	}
 }
 
 static void
 sync_breakdown(
     struct wire *d, struct breakdown *m, const struct breakdown *now, const struct source *s)
 {
+	bool changed = now->valid && (!m->valid || m->run.index != now->run.index || !s->live);
 	size_t n;
 
-	if (wire_number(
-		d, now->valid && (!m->valid || m->run.index != now->run.index || !s->live)) == 0)
+	if (wire_number(d, changed) == 0)
 		return;
 	m->valid = true;
-	sync_run(d, &m->run, &now->run);
+	sync_fields(d, &run_fields, &m->run, &now->run);
 	n = wire_count(d, now->parts.n);
 	for (size_t i = 0; i < n && !d->bad; i++) {
 		struct part *part = i < m->parts.n ? &m->parts.at[i] : PUSH(m->parts);
@@ -201,11 +259,14 @@ sync_breakdown(
 static void
 sync_history(struct wire *d, struct series *m, const struct series *now, uint64_t gained, bool live)
 {
-	size_t fresh = MIN(gained, now->history.n),
-	       keep = MIN(m->history.n, now->history.n - fresh);
+	size_t fresh = MIN(gained, now->history.n);
+	size_t keep = MIN(m->history.n, now->history.n - fresh);
 
-	if (live ? fresh > RUNS_AT_ONCE && m->history.n > 0 : keep + fresh < now->history.n) {
-		fresh = live ? RUNS_AT_ONCE : now->history.n;
+	if (live && fresh > RUNS_AT_ONCE && m->history.n > 0) {
+		fresh = RUNS_AT_ONCE;
+		keep = 0;
+	} else if (!live && keep + fresh < now->history.n) {
+		fresh = now->history.n;
 		keep = 0;
 	}
 	keep = wire_number(d, keep);
@@ -217,46 +278,64 @@ sync_history(struct wire *d, struct series *m, const struct series *now, uint64_
 		struct run run =
 		    m->history.n > 0 ? m->history.at[m->history.n - 1] : (struct run){ 0 };
 
-		sync_run(d, &run, d->reading ? &run : &now->history.at[now->history.n - fresh]);
+		sync_fields(d, &run_fields, &run,
+		    d->reading ? &run : &now->history.at[now->history.n - fresh]);
 		*PUSH(m->history) = run;
 	}
 }
 
-/* Later epochs change earlier ones, so they go whole: at first, and at the end. */
 static void
-sync_iterations(struct wire *d, struct series *mirror, const struct series *series, bool live)
+sync_metric_names(struct wire *d, struct series *m, const struct series *now)
 {
-	size_t n = wire_count(d, live && mirror->iterations.n > 0 ? 0 : series->iterations.n);
+	size_t n = wire_number(d, now->nmetrics);
 
+	d->bad |= n > METRICS_MAX;
 	for (size_t i = 0; i < n && !d->bad; i++) {
-		struct iteration *m =
-		    i < mirror->iterations.n ? &mirror->iterations.at[i] : PUSH(mirror->iterations);
-		const struct iteration *now = &series->iterations.at[i];
+		sync_text(d, &m->metric_names[i], now->metric_names[i]);
+		d->bad |= m->metric_names[i] == NULL;
+	}
+	m->nmetrics = d->bad ? 0 : n;
+}
 
-		FIELD(index), FIELD(epoch);
-		for (int time = 0; time < IGNITE_TIMES; time++)
-			FIELD(ns[time]);
+/* Later runs' metrics amend earlier ones, so they go whole: at first, and at the end. */
+static void
+sync_metrics(struct wire *d, struct series *m, const struct series *now, bool live)
+{
+	bool due = !live || m->metrics.n == 0;
+	bool known = d->version > 1 || released_has_metrics(now);
+	size_t n = wire_count(d, due && known ? now->metrics.n : 0);
+
+	if (n == 0)
+		return;
+	if (d->version > 1)
+		sync_metric_names(d, m, now);
+	else
+		released_name_metrics(d->texts, m);
+	for (size_t run = 0; run < n && !d->bad; run++) {
+		struct run_metrics *then =
+		    run < m->metrics.n ? &m->metrics.at[run] : PUSH(m->metrics);
+		const struct run_metrics *metrics = &now->metrics.at[run];
+
+		sync_count(d, &then->index, metrics->index);
+		sync_count(d, &then->epoch, metrics->epoch);
+		for (size_t i = 0; i < m->nmetrics; i++)
+			sync_count(d, &then->values[i], metrics->values[i]);
 	}
 }
 
 static void
 sync_series(struct wire *d, struct series *m, const struct series *now, const struct source *s)
 {
-	uint64_t gained = now->counts.stats.calls - m->counts.stats.calls, bits;
+	uint64_t gained = now->counts.stats.calls - m->counts.stats.calls;
 
 	sync_text(d, &m->label, now->label);
 	if (m->label == NULL)
 		m->label = text_of(d->texts, "run");
-	sync_stats(d, &m->counts.stats, &now->counts.stats);
-	FIELD(counts.recorded), FIELD(counts.recorded_ns), FIELD(counts.log_count);
-	MOMENT(counts.first_ns), MOMENT(counts.end_ns);
-	memcpy(&bits, &now->counts.log2_sum, sizeof(bits));
-	bits = wire_number(d, bits);
-	memcpy(&m->counts.log2_sum, &bits, sizeof(bits));
+	sync_fields(d, &run_counts_fields, &m->counts, &now->counts);
 	for (int i = 0; i < KEPT_RUNS; i++)
 		sync_breakdown(d, &m->kept[i], &now->kept[i], s);
 	sync_history(d, m, now, gained, s->live);
-	sync_iterations(d, m, now, s->live);
+	sync_metrics(d, m, now, s->live);
 	series_trim(m);
 }
 
@@ -265,18 +344,15 @@ wire_source(struct wire *d, struct source *m, const struct source *now)
 {
 	size_t n;
 
-	sync_text(d, &m->command, now->command);
-	sync_text(d, &m->engine, now->engine);
-	FIELD(pid), FIELD(rank), FIELD(started), FIELD(elapsed_ns), FIELD(sample),
-	    FIELD(span_cost_ns);
-	FLAG(live), FLAG(standby), FLAG(host_time);
-	for (int i = 0; i < LOST_KINDS; i++)
-		FIELD(lost[i]);
+	sync_fields(d, &source_fields, m, now);
 	sync_variants(d, m, now);
 	n = wire_count(d, now->series.n);
-	for (size_t i = 0; i < n && !(d->bad |= i == SERIES_MAX); i++) {
+	d->bad |= n > SERIES_MAX;
+	for (size_t i = 0; i < n && !d->bad; i++) {
 		struct series *series = i < m->series.n ? &m->series.at[i] : PUSH(m->series);
 
 		sync_series(d, series, &now->series.at[i], m);
 	}
+	if (d->version > 1)
+		sync_untimed(d, m, now);
 }

@@ -11,6 +11,7 @@
 struct wire {
 	VEC(unsigned char) bytes;
 	bool reading;
+	unsigned version;    /* Of the stream. */
 	bool bad;	     /* What was read makes no sense.  The mirror is still safe to use. */
 	size_t at;	     /* The next byte to read. */
 	struct texts *texts; /* The mirror's. */

@@ -9,27 +9,26 @@ bool
 profile_is_bench(const struct profile *p)
 {
 	EACH(s, p->sources)
-		if (!text_starts((*s)->engine, BENCH_ENGINE) && !(*s)->crowd &&
-		    (*s)->variants.n > 0)
+		if ((*s)->kind != SOURCE_BENCH && !(*s)->crowd && (*s)->variants.n > 0)
 			return false;
-	return p->sources.n > 0 && text_starts(p->sources.at[0]->engine, BENCH_ENGINE);
+	return p->sources.n > 0 && p->sources.at[0]->kind == SOURCE_BENCH;
 }
 
 int
 bench_cases_check(const struct profile *p, struct error *err)
 {
-	const struct key *failed = NULL;
+	const struct untimed_case *failed = NULL;
 
-	EACH(s, p->sources)
-		EACH(v, (*s)->variants) {
-			if (!text_is(v->key.device, UNTIMED_DEVICE))
+	EACH(s, p->sources) {
+		EACH(v, (*s)->variants)
+			if (!stats_empty(&v->counts.stats))
 				return 0;
-			if (failed == NULL)
-				failed = &v->key;
-		}
+		if (failed == NULL && (*s)->untimed.n > 0)
+			failed = &(*s)->untimed.at[0];
+	}
 	if (failed == NULL)
 		return 0;
-	return error_set(err, "nothing was timed: %s: %s", failed->name, failed->node);
+	return error_set(err, "nothing was timed: %s: %s", failed->name, failed->failure);
 }
 
 static int
@@ -45,30 +44,74 @@ struct gatherer {
 	struct map places, firsts;
 };
 
+static struct bench_case *
+add_case(struct gatherer *g, const char *name, const char *inputs)
+{
+	uintptr_t *first = map_at(&g->firsts, text_hash(name));
+	struct bench_case *c = PUSH(g->cases->all);
+
+	if (*first == 0)
+		*first = g->firsts.n;
+	*c = (struct bench_case){ .name = name,
+		.inputs = inputs,
+		.first = *first,
+		.order = g->cases->all.n,
+		.then_ns = NAN };
+	return c;
+}
+
+static enum pass
+pass_of(const struct key *key)
+{
+	if (text_is(key->category, WALL_CATEGORY))
+		return PASS_WALL;
+	return key->phase == PHASE_BACKWARD ? PASS_BACKWARD : PASS_FORWARD;
+}
+
 /* Calls at any node add up.  Means without their counts cannot, so those stay apart by node. */
 static void
-add_variant(struct gatherer *g, const struct source *s, const struct variant *v, bool untimed)
+add_variant(struct gatherer *g, const struct source *s, const struct variant *v)
 {
 	const struct key *key = &v->key;
 	uint64_t hash = hash_mix(
 	    hash_mix(text_hash(key->name), text_hash(key->inputs)), text_hash(key->device));
-	enum pass pass = text_is(key->category, WALL_CATEGORY) ? PASS_WALL :
-	    key->phase == PHASE_BACKWARD		       ? PASS_BACKWARD :
-								 PASS_FORWARD;
-	uintptr_t *place, *first;
+	enum pass pass = pass_of(key);
+	uintptr_t *place;
 
 	if (v->counts.stats.calls == UNKNOWN)
 		hash = hash_mix(hash + text_hash(key->node), source_id(s));
-	if (*(first = map_at(&g->firsts, text_hash(key->name))) == 0)
-		*first = g->firsts.n;
-	if (*(place = map_at(&g->places, hash)) == 0) {
-		*place = g->cases->all.n + 1;
-		*PUSH(g->cases->all) = (struct bench_case){ key->name, untimed ? NULL : key->device,
-			key->inputs, pass != PASS_WALL ? key->category : NULL,
-			untimed ? key->node : NULL, *first, *place, .then_ns = NAN };
+	place = map_at(&g->places, hash);
+	if (*place == 0) {
+		struct bench_case *c = add_case(g, key->name, key->inputs);
+
+		c->device = key->device;
+		c->category = pass != PASS_WALL ? key->category : NULL;
+		*place = g->cases->all.n;
 	}
-	if (!untimed)
-		stats_add(&g->cases->all.at[*place - 1].passes[pass], &v->counts.stats, NULL);
+	stats_add(&g->cases->all.at[*place - 1].passes[pass], &v->counts.stats, NULL);
+}
+
+static bool
+wanted(const struct query *q, const struct source *s, const struct key *key)
+{
+	return key->name != NULL && !text_is(key->name, GAPS_NAME) &&
+	    query_has_label(q, key->label) && query_selects(q, s, key);
+}
+
+static void
+add_untimed(struct gatherer *g, const struct query *q, const struct source *s)
+{
+	EACH(untimed, s->untimed) {
+		struct key key = { untimed->name, .category = untimed->category,
+			.inputs = untimed->inputs };
+		struct bench_case *c;
+
+		if (!wanted(q, s, &key))
+			continue;
+		c = add_case(g, untimed->name, untimed->inputs);
+		c->category = untimed->category;
+		c->failure = untimed->failure;
+	}
 }
 
 static void
@@ -77,15 +120,12 @@ gather(struct bench_cases *cases, const struct profile *p, const struct query *q
 	struct gatherer g = { cases };
 
 	*cases = (struct bench_cases){ 0 };
-	for (int untimed = 0; untimed < 2; untimed++)
-		EACH(s, p->sources)
-			EACH(v, (*s)->variants)
-				if (text_is(v->key.device, UNTIMED_DEVICE) == untimed &&
-				    !stats_empty(&v->counts.stats) && v->key.name != NULL &&
-				    !text_is(v->key.name, GAPS_NAME) &&
-				    query_has_label(q, v->key.label) &&
-				    query_selects(q, *s, &v->key))
-					add_variant(&g, *s, v, untimed);
+	EACH(s, p->sources)
+		EACH(v, (*s)->variants)
+			if (!stats_empty(&v->counts.stats) && wanted(q, *s, &v->key))
+				add_variant(&g, *s, v);
+	EACH(s, p->sources)
+		add_untimed(&g, q, *s);
 	SORT(cases->all, case_order);
 	map_free(&g.places);
 	map_free(&g.firsts);
@@ -124,7 +164,6 @@ void
 bench_cases_build(struct bench_cases *cases, const struct profile *p, const struct query *q,
     const struct profile *baseline)
 {
-	const struct bench_case *old;
 	struct bench_cases then;
 
 	gather(cases, p, q);
@@ -132,10 +171,13 @@ bench_cases_build(struct bench_cases *cases, const struct profile *p, const stru
 		return;
 	gather(&then, baseline, &(struct query){ .window = WINDOW_ALL });
 	cases->against_job = !profile_is_bench(baseline) && baseline->sources.n > 0 &&
-	    !text_is(baseline->sources.at[0]->engine, "OpPerf");
-	EACH(c, cases->all)
-		if ((old = bench_cases_find(&then, c)) != NULL)
+	    baseline->sources.at[0]->kind != SOURCE_OTHER_BENCH;
+	EACH(c, cases->all) {
+		const struct bench_case *old = bench_cases_find(&then, c);
+
+		if (old != NULL)
 			c->then_ns = cases->against_job ? job_ns(old) : bench_case_ns(old);
+	}
 	bench_cases_free(&then);
 }
 

@@ -4,11 +4,6 @@
 
 #include "core/analysis/query.h"
 
-#define BENCH_ENGINE "optop bench"
-
-/* A variant on this device is a case without times.  If it failed, its node says why. */
-#define UNTIMED_DEVICE "(none)"
-
 enum pass { PASS_FORWARD, PASS_BACKWARD, PASS_WALL, PASSES };
 
 struct bench_case {

@@ -10,11 +10,11 @@
 #include "core/formats/python_literal.h"
 
 /* clang-format off */
-static const struct field {
+static const struct amount {
 	const char *key, *heading;
 	enum pass pass;
 	unsigned percent; /* 0 for the mean, and 100 for memory. */
-} fields[] = {
+} amounts[] = {
 	{ "max_storage_mem_alloc_", "Max Mem Usage (Storage) (Bytes)", PASS_FORWARD, 100 },
 	{ "avg_time_forward_",      "Avg Forward Time (ms)",           PASS_FORWARD,  0 },
 	{ "avg_time_backward_",     "Avg. Backward Time (ms)",         PASS_BACKWARD, 0 },
@@ -27,12 +27,12 @@ static const struct field {
 
 /* Milliseconds, or for memory kB, whatever its heading says.  NAN if it was not measured. */
 static double
-amount_of(const struct bench_case *r, const struct field *field)
+amount_of(const struct bench_case *r, const struct amount *amount)
 {
-	if (field->percent == 0)
-		return round(bench_case_pass_ns(r, field->pass)) / 1e6;
-	if (field->percent < 100)
-		return known(stats_percentile(&r->passes[field->pass], field->percent)) / 1e6;
+	if (amount->percent == 0)
+		return round(bench_case_pass_ns(r, amount->pass)) / 1e6;
+	if (amount->percent < 100)
+		return known(stats_percentile(&r->passes[amount->pass], amount->percent)) / 1e6;
 	return round(bench_case_alloc_bytes(r)) / 1e3;
 }
 
@@ -44,13 +44,13 @@ write_record(struct json_writer *j, const struct bench_case *r)
 
 	json_open(j, NULL, '{');
 	json_raw(j, "inputs", "%s", text != NULL ? text : "{}");
-	for (const struct field *field = fields; field < fields + COUNT(fields); field++) {
-		char *key = field->percent == 100 ?
-		    xformat("%s%s/0", field->key, r->device != NULL ? r->device : "") :
-		    xformat("%s%s", field->key, r->name);
+	for (const struct amount *amount = amounts; amount < amounts + COUNT(amounts); amount++) {
+		char *key = amount->percent == 100 ?
+		    xformat("%s%s/0", amount->key, r->device != NULL ? r->device : "") :
+		    xformat("%s%s", amount->key, r->name);
 
-		if (!isnan(amount_of(r, field)))
-			json_number(j, key, amount_of(r, field));
+		if (!isnan(amount_of(r, amount)))
+			json_number(j, key, amount_of(r, amount));
 		free(key);
 	}
 	if (r->failure != NULL)
@@ -91,14 +91,14 @@ write_row(FILE *file, const struct bench_case *r, bool wall)
 	cJSON_Delete(inputs);
 	fputs("| ", file);
 	markdown_text(file, r->name);
-	for (const struct field *field = fields; field < fields + COUNT(fields); field++) {
-		if (field == fields && !wall) {
+	for (const struct amount *amount = amounts; amount < amounts + COUNT(amounts); amount++) {
+		if (amount == amounts && !wall) {
 			fputs(" | ", file);
 			markdown_text(file, text);
 		}
-		if ((field->pass == PASS_WALL) == wall)
-			fprintf(file, isnan(amount_of(r, field)) ? " | ---" : " | %.15g",
-			    amount_of(r, field));
+		if ((amount->pass == PASS_WALL) == wall)
+			fprintf(file, isnan(amount_of(r, amount)) ? " | ---" : " | %.15g",
+			    amount_of(r, amount));
 	}
 	if (wall) {
 		fputs(" | ", file);
@@ -140,10 +140,10 @@ export_opperf_md(FILE *file, struct profile *p, const struct query *q, struct er
 				continue;
 			if (!headed) {
 				fputs(wall ? "\n| Operator" : "\n| Operator | Inputs", file);
-				for (const struct field *field = fields;
-				     field < fields + COUNT(fields); field++)
-					if ((field->pass == PASS_WALL) == wall)
-						fprintf(file, " | %s", field->heading);
+				for (const struct amount *amount = amounts;
+				     amount < amounts + COUNT(amounts); amount++)
+					if ((amount->pass == PASS_WALL) == wall)
+						fprintf(file, " | %s", amount->heading);
 				fprintf(file, "%s |\n| :---: | :---: | :---: | :---: | :---: |%s\n",
 				    wall ? " | Inputs" : "", wall ? " :---: |" : "");
 			}

@@ -3,7 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/formats/released.h"
 #include "core/formats/snapshot.h"
+#include "core/profile/fields.h"
 
 struct reader {
 	struct profile *profile;
@@ -144,43 +146,119 @@ read_stats(struct reader *r, const cJSON *object, const char *calls_key)
 	return s;
 }
 
+static void
+read_choice(struct reader *r, const cJSON *object, const struct field *field, unsigned *choice)
+{
+	const char *const *names = field->detail;
+	const char *name = text(r, object, field->key);
+
+	if (name == NULL)
+		return;
+	for (unsigned i = 0; names[i] != NULL; i++)
+		if (text_is(name, names[i])) {
+			*choice = i;
+			return;
+		}
+	complain(r, field->key);
+}
+
+static void read_fields(
+    struct reader *r, const cJSON *object, const struct fields *fields, void *record);
+
+/* A field that the snapshot lacks keeps the value that it has. */
+static void
+read_field(struct reader *r, const cJSON *object, const struct field *field, void *value)
+{
+	const cJSON *given = member(object, field->key);
+	uint64_t *number = value;
+
+	switch (field->type) {
+	case FIELD_TEXT:
+		*(const char **)value = text(r, object, field->key);
+		break;
+	case FIELD_COUNT:
+	case FIELD_MOMENT:
+		*number = integer_or(r, object, field->key, *number);
+		break;
+	case FIELD_DATE: /* Other writers may have spelled it out. */
+		if (cJSON_IsNumber(given))
+			*number = integer(r, object, field->key);
+		break;
+	case FIELD_SAMPLE:
+		if (text_is(cJSON_GetStringValue(given), "auto"))
+			*number = SAMPLE_AUTO;
+		else
+			*number = integer_or(r, object, field->key, *number);
+		break;
+	case FIELD_REAL:
+		if (cJSON_IsNumber(given))
+			*(double *)value = given->valuedouble;
+		break;
+	case FIELD_FLAG:
+		*(bool *)value = cJSON_IsTrue(given);
+		break;
+	case FIELD_CHOICE:
+		read_choice(r, object, field, value);
+		break;
+	case FIELD_TALLY:
+		if (given != NULL)
+			*(struct tally *)value = read_tally(r, given, "calls");
+		break;
+	case FIELD_SPAN_STATS:
+		*(struct stats *)value = read_stats(r, object, field->key);
+		break;
+	case FIELD_RUN_STATS:
+		*(struct stats *)value = read_stats(r, object, field->key);
+		((struct stats *)value)->self_ns = ((struct stats *)value)->total_ns;
+		break;
+	case FIELD_RECORD:
+		read_fields(r, given, field->detail, value);
+		break;
+	}
+}
+
+static void
+read_fields(struct reader *r, const cJSON *object, const struct fields *fields, void *record)
+{
+	EACH(field, *fields)
+		if (field->saving != UNSAVED)
+			read_field(r, object, field, &FIELD_IN(record, field, char));
+}
+
 static size_t
 read_key(struct reader *r, struct source *s, const cJSON *op, const cJSON *variant)
 {
-	struct key key = { text(r, op, "name"), text(r, op, "device"), text(r, variant, "node"),
-		text(r, variant, "category"), text(r, variant, "inputs"), text(r, variant, "label"),
-		text(r, variant, "thread"), PHASE_FORWARD };
-	const char *phase = text(r, variant, "phase");
+	struct key key = { text(r, op, "name"), text(r, op, "device") };
 
 	if (member(op, "name") == NULL)
 		complain(r, "name");
 	if (key.device == NULL)
 		key.device = text_of(&r->profile->texts, HOST_DEVICE);
-	while (phase != NULL && key.phase < PHASES && !text_is(phase, phase_names[key.phase]))
-		key.phase++;
-	if (key.phase == PHASES) {
-		complain(r, "phase");
-		key.phase = PHASE_FORWARD;
-	}
+	read_fields(r, variant, &key_fields, &key);
 	return source_variant(s, &key);
 }
 
+/* Into a run of source `s`, or with no breakdown into the totals. */
 static void
-read_variant(struct reader *r, const cJSON *op, const cJSON *variant)
+read_variant(
+    struct reader *r, const cJSON *op, const cJSON *variant, struct source *s, struct breakdown *b)
 {
-	struct source *s = source_of(r, variant);
-	size_t index = read_key(r, s, op, variant);
-	struct counts *counts = &s->variants.at[index].counts;
-	struct stats stats = read_stats(r, variant, "calls");
+	struct counts counts = { 0 };
+	size_t index;
 
-	stats_add(&counts->stats, &stats, NULL);
-	stats_free(&stats);
-	if (member(variant, "unfinished") != NULL)
-		tally_add(
-		    &counts->unfinished, read_tally(r, member(variant, "unfinished"), "calls"));
+	if (b == NULL)
+		s = source_of(r, variant);
+	index = read_key(r, s, op, variant);
+	if (b != NULL) {
+		breakdown_add(b, index, read_tally(r, variant, "calls"));
+		return;
+	}
+	read_fields(r, variant, &counts_fields, &counts);
+	fields_add(&counts_fields, &s->variants.at[index].counts, &counts, NULL);
+	stats_free(&counts.stats);
 }
 
-/* Into a run of source `s`, or with no breakdown into the totals.  A bare op is its own variant. */
+/* A bare op is its own variant. */
 static void
 read_ops(struct reader *r, const cJSON *object, struct source *s, struct breakdown *b)
 {
@@ -188,40 +266,65 @@ read_ops(struct reader *r, const cJSON *object, struct source *s, struct breakdo
 
 	for (size_t i = 0; i < COUNT(lists); i++)
 		for (const cJSON *op = elements(r, object, lists[i]); op != NULL; op = op->next) {
-			const cJSON *v = elements(r, op, "variants");
+			const cJSON *variant = elements(r, op, "variants");
 
-			for (v = v != NULL ? v : op; v != NULL; v = v != op ? v->next : NULL)
-				if (b != NULL)
-					breakdown_add(
-					    b, read_key(r, s, op, v), read_tally(r, v, "calls"));
-				else
-					read_variant(r, op, v);
+			if (variant == NULL)
+				read_variant(r, op, op, s, b);
+			for (; variant != NULL; variant = variant->next)
+				read_variant(r, op, variant, s, b);
 		}
 }
 
 static struct run
 read_run(struct reader *r, const cJSON *object)
 {
-	static const char *const keys[] = { "forward_ns", "backward_ns", "optimizer_ns", "data_ns",
-		"handler_ns" };
-	struct run run = { integer(r, object, "index"), integer(r, object, "duration_ns"),
-		integer(r, object, "start_ns"), { 0 } };
+	struct run run;
 
+	memset(&run, 0xff, sizeof(run)); /* All UNKNOWN. */
+	read_fields(r, object, &run_fields, &run);
 	if (run.duration_ns == UNKNOWN)
 		complain(r, "duration_ns");
-	for (int i = 0; i < PHASES; i++)
-		run.phase_ns[i] = integer(r, object, keys[i]);
 	return run;
 }
 
-static struct iteration
-read_iteration(struct reader *r, const cJSON *run)
+static void
+read_metrics(struct reader *r, struct series *series, const cJSON *run)
 {
-	struct iteration iteration = { integer(r, run, "index"), integer(r, run, "epoch") };
+	const cJSON *events = member(run, "events"), *event;
+	struct run_metrics metrics = { integer(r, run, "index"), integer(r, run, "epoch") };
 
-	for (int i = 0; i < IGNITE_TIMES; i++)
-		iteration.ns[i] = integer_or(r, member(run, "events"), ignite_names[i], 0);
-	return iteration;
+	if (!cJSON_IsObject(events))
+		return;
+	cJSON_ArrayForEach(event, events)
+	{
+		const char *name = text_of(&r->profile->texts, event->string);
+		size_t place = name != NULL ? series_add_metric(series, name) : METRICS_MAX;
+
+		if (place == METRICS_MAX)
+			profile_note(r->profile, "left out the metric \"%s\"", event->string);
+		else
+			metrics.values[place] = integer_or(r, events, event->string, 0);
+	}
+	*PUSH(series->metrics) = metrics;
+}
+
+/* What another writer leaves out follows from the rest. */
+static struct run_counts
+read_run_counts(struct reader *r, const cJSON *object)
+{
+	uint64_t gmean_ns = integer_or(r, object, "gmean_ns", 0);
+	struct run_counts c = { .recorded = UNKNOWN, .recorded_ns = UNKNOWN };
+
+	if (gmean_ns > 0) {
+		c.log_count = 1;
+		c.log2_sum = log2((double)gmean_ns);
+	}
+	read_fields(r, object, &run_counts_fields, &c);
+	if (c.recorded == UNKNOWN)
+		c.recorded = c.stats.calls != UNKNOWN ? c.stats.calls : 0;
+	if (c.recorded_ns == UNKNOWN)
+		c.recorded_ns = c.recorded > 0 ? c.stats.total_ns : 0;
+	return c;
 }
 
 static void
@@ -229,19 +332,8 @@ read_series(struct reader *r, const char *label, const cJSON *object)
 {
 	struct source *s = source_of(r, object);
 	struct series *series = source_series(s, label);
-	struct run_counts c = { .stats = read_stats(r, object, "count") };
-	const cJSON *log2_sum = member(object, "log2_sum");
-	uint64_t gmean_ns = integer_or(r, object, "gmean_ns", 0);
+	struct run_counts c = read_run_counts(r, object);
 
-	c.stats.self_ns = c.stats.total_ns;
-	c.recorded =
-	    integer_or(r, object, "recorded", c.stats.calls != UNKNOWN ? c.stats.calls : 0);
-	c.recorded_ns = integer_or(r, object, "recorded_ns", c.recorded > 0 ? c.stats.total_ns : 0);
-	c.log_count = integer_or(r, object, "gmean_count", gmean_ns > 0);
-	c.log2_sum =
-	    cJSON_IsNumber(log2_sum) ? log2_sum->valuedouble : log2((double)gmean_ns + !gmean_ns);
-	c.first_ns = integer_or(r, object, "start_ns", 0);
-	c.end_ns = integer_or(r, object, "end_ns", 0);
 	run_counts_add(&series->counts, &c, NULL);
 	stats_free(&c.stats);
 	for (int i = 0; i < KEPT_RUNS; i++) {
@@ -271,34 +363,17 @@ read_label(struct reader *r, const cJSON *object)
 		struct series *series = source_series(source_of(r, run), label);
 
 		*PUSH(series->history) = read_run(r, run);
-		if (member(run, "events") != NULL)
-			*PUSH(series->iterations) = read_iteration(r, run);
+		read_metrics(r, series, run);
 	}
 }
 
 static void
 read_source(struct reader *r, const cJSON *object)
 {
-	struct source *s = profile_add_source(r->profile, text(r, object, "command"));
+	struct source *s = profile_add_source(r->profile, NULL);
 
-	s->host = text(r, object, "host");
-	s->engine = text(r, object, "engine");
-	s->pid = integer(r, object, "pid");
-	s->rank = integer(r, object, "rank");
-	if (cJSON_IsNumber(member(object, "started")))
-		s->started = integer(r, object, "started");
-	s->elapsed_ns = integer(r, object, "elapsed_ns");
-	s->span_cost_ns = integer(r, object, "span_cost_ns");
-	s->sample = text_is(text(r, object, "sample"), "auto") ? SAMPLE_AUTO :
-								 integer_or(r, object, "sample", 0);
-	if (cJSON_IsNumber(member(object, "run_cost")))
-		s->run_cost = member(object, "run_cost")->valuedouble;
-	s->standby = cJSON_IsTrue(member(object, "standby"));
-	s->stale = cJSON_IsTrue(member(object, "stale"));
-	s->host_time = cJSON_IsTrue(member(object, "host_time"));
-	for (int i = 0; i < LOST_PROCESSES; i++)
-		s->lost[i] = integer_or(r, member(object, "lost"), lost_names[i], 0);
-	if ((s->name = text(r, object, "name")) == NULL)
+	read_fields(r, object, &source_fields, s);
+	if (s->name == NULL)
 		source_set_name(r->profile, s);
 }
 
@@ -323,10 +398,13 @@ read_profile(struct profile *p, const cJSON *root, struct error *err)
 	for (const cJSON *note = elements(r, root, "notes"); note != NULL; note = note->next)
 		if (cJSON_IsString(note))
 			profile_note(p, "%s", note->valuestring);
-	p->lost_processes += integer_or(r, member(root, "lost"), lost_names[LOST_PROCESSES], 0);
+	p->lost_processes +=
+	    integer_or(r, member(root, "lost"), lost_fields.at[LOST_PROCESSES].key, 0);
 	read_ops(r, root, NULL, NULL);
 	for (const cJSON *label = elements(r, root, "runs"); label != NULL; label = label->next)
 		read_label(r, label);
+	for (size_t i = r->first_source; i < p->sources.n; i++)
+		released_upgrade(p->sources.at[i]);
 	if (r->bad != NULL)
 		return error_set(err,
 		    "a damaged snapshot: \"%s\" is missing or has an impossible value", r->bad);
@@ -344,21 +422,28 @@ last_object(const char **text, size_t *size, bool *cut, struct error *err)
 	bool quoted = false;
 	int depth = 0;
 
-	for (const char *p = *text; p < end; p++)
+	for (const char *p = *text; p < end; p++) {
 		if (quoted) {
 			quoted = *p != '"';
-			p += *p == '\\' && p + 1 < end;
+			if (*p == '\\' && p + 1 < end)
+				p++;
 		} else if (*p == '"') {
 			quoted = depth > 0;
 		} else if (*p == '{' || (*p == '[' && depth > 0)) {
-			start = depth == 0 ? p : start;
-			if (++depth > NESTING_MAX)
+			if (depth == 0)
+				start = p;
+			if (depth == NESTING_MAX)
 				return error_set(
 				    err, "JSON is nested deeper than the limit of %d", NESTING_MAX);
-		} else if ((*p == '}' || *p == ']') && depth > 0 && --depth == 0) {
-			*text = start;
-			*size = (size_t)(p + 1 - start);
+			depth++;
+		} else if ((*p == '}' || *p == ']') && depth > 0) {
+			depth--;
+			if (depth == 0) {
+				*text = start;
+				*size = (size_t)(p + 1 - start);
+			}
 		}
+	}
 	*cut = depth > 0;
 	if (*cut && *text + *size == end)
 		return error_set(err, "the snapshot is cut short");
@@ -375,7 +460,8 @@ snapshot_read(struct profile *p, const char *text, size_t size, struct error *er
 
 	if (last_object(&text, &size, &cut, err) == -1)
 		return -1;
-	if ((root = cJSON_ParseWithLengthOpts(text, size, &stop, false)) == NULL)
+	root = cJSON_ParseWithLengthOpts(text, size, &stop, false);
+	if (root == NULL)
 		return error_set(
 		    err, "line %zu: the snapshot is not valid JSON", text_line_of(whole, stop));
 	if (cut)

@@ -3,7 +3,9 @@
 #include "core/base/hash.h"
 #include "core/base/json_writer.h"
 #include "core/analysis/run_summary.h"
+#include "core/formats/released.h"
 #include "core/formats/snapshot.h"
+#include "core/profile/fields.h"
 
 /* A variant, in the whole profile or in one run. */
 struct member {
@@ -55,11 +57,11 @@ write_stats(struct json_writer *j, const struct stats *s, const char *calls_key)
 }
 
 static void
-write_op_stats(struct json_writer *j, const struct stats *s)
+write_span_stats(struct json_writer *j, const struct stats *s, const char *calls_key)
 {
 	json_integer(j, "self_ns", s->self_ns);
 	json_integer(j, "alloc_bytes", s->has_alloc ? s->alloc_bytes : UNKNOWN);
-	write_stats(j, s, "calls");
+	write_stats(j, s, calls_key);
 }
 
 static void
@@ -71,28 +73,80 @@ write_tally(struct json_writer *j, struct tally tally)
 }
 
 static void
+write_sample(struct json_writer *j, const char *key, uint64_t sample)
+{
+	if (sample == SAMPLE_AUTO)
+		json_string(j, key, "auto");
+	else
+		json_integer(j, key, sample > 1 ? sample : UNKNOWN);
+}
+
+static void write_fields(struct json_writer *j, const struct fields *fields, const void *record);
+
+static void
+write_field(struct json_writer *j, const struct field *field, const void *value)
+{
+	const char *const *names = field->detail;
+
+	switch (field->type) {
+	case FIELD_TEXT:
+		json_string(j, field->key, *(const char *const *)value);
+		break;
+	case FIELD_COUNT:
+	case FIELD_MOMENT:
+	case FIELD_DATE:
+		json_integer(j, field->key, *(const uint64_t *)value);
+		break;
+	case FIELD_SAMPLE:
+		write_sample(j, field->key, *(const uint64_t *)value);
+		break;
+	case FIELD_REAL:
+		json_number(j, field->key, *(const double *)value);
+		break;
+	case FIELD_FLAG:
+		json_raw(j, field->key, *(const bool *)value ? "true" : "false");
+		break;
+	case FIELD_CHOICE:
+		json_string(j, field->key, names[*(const unsigned *)value]);
+		break;
+	case FIELD_TALLY:
+		json_open(j, field->key, '{');
+		write_tally(j, *(const struct tally *)value);
+		json_close(j, '}');
+		break;
+	case FIELD_SPAN_STATS:
+		write_span_stats(j, value, field->key);
+		break;
+	case FIELD_RUN_STATS:
+		write_stats(j, value, field->key);
+		break;
+	case FIELD_RECORD:
+		json_open(j, field->key, '{');
+		write_fields(j, field->detail, value);
+		json_close(j, '}');
+		break;
+	}
+}
+
+static void
+write_fields(struct json_writer *j, const struct fields *fields, const void *record)
+{
+	EACH(field, *fields)
+		if (field->saving == SAVED ||
+		    (field->saving == SAVED_IF_SET && field_is_set(field, record)))
+			write_field(j, field, &FIELD_IN(record, field, const char));
+}
+
+static void
 write_variant(struct json_writer *j, const struct member *m, bool whole)
 {
-	const struct key *key = &m->variant->key;
-	const struct counts *counts = &m->variant->counts;
-
 	json_open(j, NULL, '{');
 	json_integer(j, "source", m->source);
-	json_string(j, "thread", key->thread);
-	json_string(j, "label", key->label);
-	json_string(j, "node", key->node);
-	json_string(j, "category", key->category);
-	json_string(j, "inputs", key->inputs);
-	json_string(j, "phase", phase_names[key->phase]);
+	write_fields(j, &key_fields, &m->variant->key);
 	if (whole)
-		write_op_stats(j, &counts->stats);
+		write_fields(j, &counts_fields, &m->variant->counts);
 	else
 		write_tally(j, m->tally);
-	if (whole && counts->unfinished.calls > 0) {
-		json_open(j, "unfinished", '{');
-		write_tally(j, counts->unfinished);
-		json_close(j, '}');
-	}
 	json_close(j, '}');
 }
 
@@ -115,7 +169,7 @@ write_op(struct json_writer *j, const struct member *first, const struct member 
 	json_string(j, "name", first->variant->key.name != NULL ? first->variant->key.name : "");
 	json_string(j, "device", first->variant->key.device);
 	if (whole) {
-		write_op_stats(j, &stats);
+		write_span_stats(j, &stats, "calls");
 		json_open(j, "phases", '{');
 		for (int i = 0; i < PHASES; i++)
 			json_integer(j, phase_names[i], phase_ns[i]);
@@ -143,13 +197,18 @@ member_order(const void *a, const void *b)
 {
 	const struct member *x = a, *y = b;
 	const struct key *p = &x->variant->key, *q = &y->variant->key;
-	int order = ORDER(y->op_ns, x->op_ns);
 
-	order = order != 0 ? order : text_order(p->name, q->name);
-	order = order != 0 ? order : text_order(p->device, q->device);
-	order = order != 0 ? order : ORDER(y->tally.self_ns, x->tally.self_ns);
-	order = order != 0 ? order : ORDER(x->source, y->source);
-	return order != 0 ? order : ORDER(key_hash(p), key_hash(q));
+	if (x->op_ns != y->op_ns)
+		return ORDER(y->op_ns, x->op_ns);
+	if (!text_is(p->name, q->name))
+		return text_order(p->name, q->name);
+	if (!text_is(p->device, q->device))
+		return text_order(p->device, q->device);
+	if (x->tally.self_ns != y->tally.self_ns)
+		return ORDER(y->tally.self_ns, x->tally.self_ns);
+	if (x->source != y->source)
+		return ORDER(x->source, y->source);
+	return ORDER(key_hash(p), key_hash(q));
 }
 
 /* Writes "ops", and "gaps" if there are any.  Frees the members. */
@@ -201,28 +260,27 @@ source_index(const struct profile *p, const struct source *s)
 static void
 write_run(struct json_writer *j, size_t source, const struct run *run)
 {
-	char key[32];
-
 	json_integer(j, "source", source);
-	json_integer(j, "index", run->index);
-	json_integer(j, "duration_ns", run->duration_ns);
-	json_integer(j, "start_ns", run->start_ns);
-	for (int i = 0; i < PHASES; i++) {
-		snprintf(key, sizeof(key), "%s_ns", phase_names[i]);
-		json_integer(j, key, run->phase_ns[i]);
-	}
+	write_fields(j, &run_fields, run);
 }
 
 static void
-write_iteration(struct json_writer *j, const struct iteration *iteration)
+write_history(struct json_writer *j, size_t source, const struct series *series)
 {
-	if (iteration == NULL)
-		return;
-	json_integer(j, "epoch", iteration->epoch);
-	json_open(j, "events", '{');
-	for (int i = 0; i < IGNITE_TIMES; i++)
-		json_integer(j, ignite_names[i], iteration->ns[i]);
-	json_close(j, '}');
+	EACH(run, series->history) {
+		const struct run_metrics *metrics = series_metrics_of(series, run->index);
+
+		json_open(j, NULL, '{');
+		write_run(j, source, run);
+		if (metrics != NULL) {
+			json_integer(j, "epoch", metrics->epoch);
+			json_open(j, "events", '{');
+			for (size_t i = 0; i < series->nmetrics; i++)
+				json_integer(j, series->metric_names[i], metrics->values[i]);
+			json_close(j, '}');
+		}
+		json_close(j, '}');
+	}
 }
 
 static void
@@ -248,17 +306,13 @@ write_kept(struct json_writer *j, const struct profile *p, const char *key, stru
 static void
 write_runs(struct json_writer *j, const struct profile *p, const struct run_summary *runs)
 {
-	const struct run_counts *c = &runs->counts;
+	struct run_counts counts = runs->counts;
 
+	if (counts.end_ns <= counts.first_ns)
+		counts.first_ns = counts.end_ns = UNKNOWN;
 	json_string(j, "label", runs->label);
-	write_stats(j, &c->stats, "count");
+	write_fields(j, &run_counts_fields, &counts);
 	json_rounded(j, "gmean_ns", runs->gmean_ns);
-	json_integer(j, "recorded", c->recorded);
-	json_integer(j, "recorded_ns", c->recorded_ns);
-	json_integer(j, "gmean_count", c->log_count);
-	json_number(j, "log2_sum", c->log2_sum);
-	json_integer(j, "start_ns", c->end_ns > c->first_ns ? c->first_ns : UNKNOWN);
-	json_integer(j, "end_ns", c->end_ns > c->first_ns ? c->end_ns : UNKNOWN);
 	for (int i = 0; i < KEPT_RUNS; i++)
 		write_kept(j, p, kept_names[i], runs->kept[i]);
 }
@@ -271,14 +325,8 @@ write_label(struct json_writer *j, const struct profile *p, const struct run_sum
 	json_open(j, "history", '[');
 	for (size_t i = 0; i < p->sources.n; i++)
 		EACH(series, p->sources.at[i]->series)
-			for (size_t n = 0; series->label == runs->label && n < series->history.n;
-			     n++) {
-				json_open(j, NULL, '{');
-				write_run(j, i, &series->history.at[n]);
-				write_iteration(
-				    j, series_iteration(series, series->history.at[n].index));
-				json_close(j, '}');
-			}
+			if (series->label == runs->label)
+				write_history(j, i, series);
 	json_close(j, ']');
 	if (p->sources.n > 1) {
 		json_open(j, "by_source", '[');
@@ -302,48 +350,46 @@ write_label(struct json_writer *j, const struct profile *p, const struct run_sum
 }
 
 static void
-write_source(struct json_writer *j, const struct source *s)
+write_all_ops(struct json_writer *j, struct profile *p)
 {
-	json_open(j, NULL, '{');
-	json_string(j, "name", s->name);
-	json_string(j, "command", s->command);
-	json_string(j, "host", s->host);
-	json_integer(j, "pid", s->pid);
-	json_integer(j, "rank", s->rank);
-	json_string(j, "engine", s->engine);
-	json_integer(j, "started", s->started);
-	json_integer(j, "elapsed_ns", s->elapsed_ns);
-	json_integer(j, "span_cost_ns", s->span_cost_ns);
-	if (s->run_cost > 0)
-		json_number(j, "run_cost", s->run_cost);
-	if (s->sample == SAMPLE_AUTO)
-		json_string(j, "sample", "auto");
-	else
-		json_integer(j, "sample", s->sample > 1 ? s->sample : UNKNOWN);
-	json_raw(j, "standby", s->standby ? "true" : "false");
-	json_raw(j, "host_time", s->host_time ? "true" : "false");
-	if (s->stale)
-		json_raw(j, "stale", "true");
-	json_open(j, "lost", '{');
-	for (int i = 0; i < LOST_PROCESSES; i++)
-		json_integer(j, lost_names[i], s->lost[i]);
-	json_close(j, '}');
-	json_close(j, '}');
+	struct members members = { 0 };
+	struct variant *untimed;
+	size_t nuntimed = 0;
+
+	EACH(s, p->sources)
+		nuntimed += (*s)->untimed.n;
+	untimed = xcalloc(nuntimed, sizeof(*untimed));
+	for (size_t i = 0, made = 0; i < p->sources.n; i++) {
+		EACH(v, p->sources.at[i]->variants)
+			if (!stats_empty(&v->counts.stats))
+				*PUSH(members.all) =
+				    (struct member){ i, v, stats_tally(&v->counts.stats) };
+		EACH(one, p->sources.at[i]->untimed) {
+			struct variant *v = &untimed[made++];
+
+			*v = released_untimed(&p->texts, one);
+			*PUSH(members.all) = (struct member){ i, v, stats_tally(&v->counts.stats) };
+		}
+	}
+	write_ops(j, &members, true);
+	free(untimed);
 }
 
 void
 snapshot_write(FILE *file, struct profile *p, const char *last_note, bool one_line)
 {
 	struct json_writer json = { file, one_line ? 0 : 3, 0, false }, *j = &json;
-	struct members members = { 0 };
 	struct labels labels;
 
 	json_open(j, NULL, '{');
 	json_string(j, "format", "optop");
 	json_integer(j, "version", SNAPSHOT_VERSION);
 	json_open(j, "sources", '[');
-	EACH(s, p->sources)
-		write_source(j, *s);
+	EACH(s, p->sources) {
+		json_open(j, NULL, '{');
+		write_fields(j, &source_fields, *s);
+		json_close(j, '}');
+	}
 	json_close(j, ']');
 	json_open(j, "notes", '[');
 	EACH(note, p->notes)
@@ -353,15 +399,9 @@ snapshot_write(FILE *file, struct profile *p, const char *last_note, bool one_li
 	json_close(j, ']');
 	json_open(j, "lost", '{');
 	for (enum lost kind = 0; kind < LOST_KINDS; kind++)
-		json_integer(j, lost_names[kind], profile_lost(p, kind));
+		json_integer(j, lost_fields.at[kind].key, profile_lost(p, kind));
 	json_close(j, '}');
-
-	for (size_t i = 0; i < p->sources.n; i++)
-		EACH(v, p->sources.at[i]->variants)
-			if (!stats_empty(&v->counts.stats))
-				*PUSH(members.all) =
-				    (struct member){ i, v, stats_tally(&v->counts.stats), 0 };
-	write_ops(j, &members, true);
+	write_all_ops(j, p);
 
 	labels_build(&labels, p, &(struct query){ .window = WINDOW_EVER });
 	json_open(j, "runs", '[');

@@ -84,9 +84,12 @@ void optop_run_record(const char *label, uint64_t start_ns, uint64_t end_ns);
 /* Takes back optop_run_begin(): no iteration came. */
 void optop_run_cancel(void);
 
-/* Ignite's times for a run; see struct seg_iteration. */
-void optop_iteration(
-    const char *label, uint64_t index, uint64_t epoch, uint64_t amends, const uint64_t *ns);
+/*
+ * Up to ten figures for a run; see struct seg_run_metrics.  `names` has a word for each, with
+ * spaces between, and is the same for all runs of a label.
+ */
+void optop_run_metrics(const char *label, uint64_t index, uint64_t epoch, uint64_t amends,
+    const char *names, const uint64_t *values, size_t n);
 
 /*
  * Tasks, such as asyncio's, take turns on a thread, and each has spans and a run of its own.  The

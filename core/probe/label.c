@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "core/base/hash.h"
+#include "core/probe/logarithm.h"
 #include "core/probe/probe.h"
+#include "core/segment/run_rules.h"
 
 /* Automatic sampling aims at 0.5%: the cost is only estimated, and skipped runs have one too. */
 #define AUTO_BUDGET 200
@@ -59,7 +61,7 @@ label_count_spans(uint64_t run, uint64_t spans)
 {
 	struct label *label = &probe.labels[SEG_RUN_LABEL(run)];
 
-	if (SEG_RUN_INDEX(run) != 0 && !(run & SEG_RUN_SKIPPED))
+	if (!run_is_warm_up(SEG_RUN_INDEX(run)) && !(run & SEG_RUN_SKIPPED))
 		poke(&label->spans[label->spans_counted++ % RECENT_RUNS], spans);
 }
 
@@ -75,6 +77,12 @@ label_looks_whole(uint64_t run, uint64_t spans)
 	return most > 0 && spans >= most;
 }
 
+static struct rival
+rival_of(const struct seg_run *run)
+{
+	return (struct rival){ SEG_RUN_INDEX(run->run), run->duration_ns };
+}
+
 /* A run that may be only a part of one is the best until a whole one comes. */
 static bool
 beats_best(
@@ -82,28 +90,23 @@ beats_best(
 {
 	if (whole != label->best_is_whole)
 		return whole;
-	if (run->duration_ns != best->duration_ns)
-		return run->duration_ns < best->duration_ns;
-	return run->run < best->run;
+	return run_is_better(rival_of(run), rival_of(best));
 }
 
 static void
 keep(struct label *label, struct seg_record *record, const struct seg_run *run, bool whole)
 {
 	struct seg_run *best = &record->kept[SEG_BEST], *slowest = &record->kept[SEG_SLOWEST];
-	bool first = record->recorded++ == 0;
+	bool first = record->recorded == 0;
 
+	record->recorded++;
 	record->recorded_ns += run->duration_ns;
 	record->kept[SEG_LAST] = *run;
 	if (first || beats_best(label, run, whole, best)) {
 		*best = *run;
 		label->best_is_whole = whole;
 	}
-	/* Run 0 is a warm-up, and the slowest only while it is alone. */
-	if (first || SEG_RUN_INDEX(slowest->run) == 0 ||
-	    (SEG_RUN_INDEX(run->run) != 0 &&
-		(run->duration_ns > slowest->duration_ns ||
-		    (run->duration_ns == slowest->duration_ns && run->run < slowest->run))))
+	if (first || run_is_slower(rival_of(run), rival_of(slowest)))
 		*slowest = *run;
 }
 
@@ -139,6 +142,18 @@ runs_to_skip(struct label *label, double ns, uint64_t spans)
 	    bare_ns);
 }
 
+/* Stepping towards each run settles on their median, which pauses do not move. */
+static void
+follow_skipped(struct label *label, double ns)
+{
+	if (label->skipped_ns == 0)
+		label->skipped_ns = ns;
+	else if (ns > label->skipped_ns)
+		label->skipped_ns *= AUTO_STEP;
+	else
+		label->skipped_ns /= AUTO_STEP;
+}
+
 void
 label_finish(const struct seg_run *run, uint64_t end_ns, uint64_t spans, bool whole)
 {
@@ -149,14 +164,14 @@ label_finish(const struct seg_run *run, uint64_t end_ns, uint64_t spans, bool wh
 	struct seg_record *record = &shared->records[(count + 1) % 2];
 
 	if (counts_add(&shared->counts, shared->buckets, ns, ns, &run->run))
-		counts_carry(&shared->counts, ns);
+		segment_carry(&shared->counts, ns);
 	settle_ties(&shared->counts, ns, index);
 	*record = shared->records[count % 2];
 	if (count == 0 || run->start_ns < record->first_ns)
 		record->first_ns = run->start_ns;
 	if (end_ns > record->end_ns)
 		record->end_ns = end_ns;
-	if (index != 0) {
+	if (!run_is_warm_up(index)) {
 		record->log_count++;
 		record->log2_sum += log2_of(ns > 0 ? (double)ns : 1);
 	}
@@ -166,10 +181,7 @@ label_finish(const struct seg_run *run, uint64_t end_ns, uint64_t spans, bool wh
 			label->due = index + 1 + runs_to_skip(label, (double)ns, spans) +
 			    (index % AUTO_MEMORY == 1);
 	} else {
-		/* Stepping towards each run settles on their median, which pauses do not move. */
-		label->skipped_ns = label->skipped_ns == 0 ? (double)ns :
-							     label->skipped_ns *
-			((double)ns > label->skipped_ns ? AUTO_STEP : 1 / AUTO_STEP);
+		follow_skipped(label, (double)ns);
 	}
 	shared->history[count % SEG_HISTORY] = *run;
 	counts_publish(&shared->counts);

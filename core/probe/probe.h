@@ -146,7 +146,8 @@ struct thread {
 
 struct label {
 	struct seg_label *shared;
-	struct seg_iterations *iterations;
+	bool has_metrics;
+	struct seg_metrics *metrics;  /* NULL if there was no room. */
 	double skipped_ns, excess_ns; /* A usual skipped run, and what recording adds to it. */
 	uint64_t hash, due;	      /* The index of the next run to record. */
 	unsigned successor;	      /* The label that came next last time. */
@@ -235,6 +236,7 @@ void *segment_add(enum seg_type type, size_t size, enum urgency urgency); /* NUL
 uint32_t segment_publish(void *object);					  /* Its offset. */
 void segment_note(enum seg_type type, const char *text);
 void segment_program_note(const char *text);
+void segment_carry(struct seg_counts *counts, uint64_t ns);
 void segment_forget(bool unmap);
 void segment_lose(enum seg_lost kind, uint64_t count);
 
@@ -263,7 +265,6 @@ uint32_t thread_slot(struct thread *t, optop_id id);
 /* span.c */
 void span_commit(struct thread *t, const struct span *span);
 void span_give_up(struct thread *t, struct frame *keep); /* On the open spans inside that one. */
-void counts_carry(struct seg_counts *counts, uint64_t ns);
 
 /* run.c */
 void run_share(void); /* Needs the mutex.  Brings probe.only_run up to date. */
@@ -304,9 +305,6 @@ bool label_due(unsigned number);
 void label_finish(const struct seg_run *run, uint64_t end_ns, uint64_t spans, bool whole);
 void label_count_spans(uint64_t run, uint64_t spans); /* Those of its own thread. */
 bool label_looks_whole(uint64_t run, uint64_t spans);
-
-/* timeit.c */
-double log2_of(double x);
 
 #pragma GCC visibility pop
 
@@ -368,7 +366,7 @@ clock_now(void)
 
 /*
  * Counts one sample, all but the last step.  Returns whether its bucket has wrapped to zero, in
- * which case the caller calls counts_carry() before counts_publish().
+ * which case the caller calls segment_carry() before counts_publish().
  */
 static inline bool
 counts_add(

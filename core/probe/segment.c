@@ -285,3 +285,17 @@ optop_watched(void)
 	}
 	return peek(&probe.watched);
 }
+
+/* Once in 2^32 samples, a bucket wraps. */
+void
+segment_carry(struct seg_counts *counts, uint64_t ns)
+{
+	if (counts->carry == 0) {
+		struct seg_carry *high = segment_add(SEG_CARRY, sizeof(*high), URGENCY_LAST);
+
+		if (high == NULL)
+			return;
+		counts->carry = segment_publish(high);
+	}
+	((struct seg_carry *)segment_at(counts->carry))->buckets[bucket_of(ns)]++;
+}

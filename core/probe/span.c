@@ -11,26 +11,13 @@
 #define COLD __attribute__((noinline))
 #define HOT __attribute__((always_inline)) inline
 
-/* Once in 2^32 samples.  The caller holds the mutex. */
-void
-counts_carry(struct seg_counts *counts, uint64_t ns)
-{
-	struct seg_carry *high;
-
-	if (counts->carry == 0 &&
-	    (high = segment_add(SEG_CARRY, sizeof(*high), URGENCY_LAST)) != NULL)
-		counts->carry = segment_publish(high);
-	if (counts->carry != 0)
-		((struct seg_carry *)segment_at(counts->carry))->buckets[bucket_of(ns)]++;
-}
-
 static void
 carry(struct seg_counts *counts, uint64_t ns)
 {
 	struct guard guard;
 
 	probe_lock(&guard);
-	counts_carry(counts, ns);
+	segment_carry(counts, ns);
 	probe_leave(&guard);
 }
 

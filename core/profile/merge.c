@@ -1,7 +1,6 @@
 #include <sys/param.h>
 
-#include <stdlib.h>
-
+#include "core/profile/fields.h"
 #include "core/profile/merge.h"
 
 #define ENDED_MAX 256
@@ -14,10 +13,29 @@ variant_like(struct profile *p, struct source *s, struct key key)
 }
 
 static void
-add_counts(struct counts *c, const struct counts *now, const struct counts *then)
+offer_kept(struct profile *p, struct source *s, struct breakdown *ours, const struct source *from,
+    const struct breakdown *theirs, enum kept kind)
 {
-	stats_add(&c->stats, &now->stats, &then->stats);
-	tally_add(&c->unfinished, now->unfinished);
+	if (!theirs->valid || (ours->valid && !run_beats(&theirs->run, &ours->run, kind)))
+		return;
+	ours->valid = true;
+	ours->run = theirs->run;
+	ours->parts.n = 0;
+	EACH(part, theirs->parts) {
+		size_t variant = variant_like(p, s, from->variants.at[part->variant].key);
+
+		breakdown_add(ours, variant, part->tally);
+	}
+}
+
+static void
+copy_metrics(struct profile *p, struct series *series, const struct series *other)
+{
+	for (size_t i = 0; i < other->nmetrics; i++)
+		series->metric_names[i] = text_of(&p->texts, other->metric_names[i]);
+	series->nmetrics = other->nmetrics;
+	EACH(metrics, other->metrics)
+		*PUSH(series->metrics) = *metrics;
 }
 
 static void
@@ -26,70 +44,48 @@ add_series(struct profile *p, struct source *s, const struct source *from,
 {
 	struct series *series = source_series(s, text_of(&p->texts, other->label));
 	const struct run_counts *then = source_runs_at(from, other, mark);
+	uint64_t gained = less(other->counts.stats.calls, then->stats.calls);
 
 	run_counts_add(&series->counts, &other->counts, then);
-	for (size_t i = less(other->history.n, less(other->counts.stats.calls, then->stats.calls));
-	     i < other->history.n; i++)
+	for (size_t i = less(other->history.n, gained); i < other->history.n; i++)
 		*PUSH(series->history) = other->history.at[i];
+	/* They go by a run's index, which in a crowd is that of many. */
 	if (!s->crowd)
-		EACH(iteration, other->iterations)
-			*PUSH(series->iterations) = *iteration;
+		copy_metrics(p, series, other);
 	series_trim(series);
-	for (enum kept kind = 0; kind < KEPT_RUNS; kind++) {
-		const struct breakdown *theirs = &other->kept[kind];
-		struct breakdown *ours = &series->kept[kind];
-
-		if (!theirs->valid || (ours->valid && !run_beats(&theirs->run, &ours->run, kind)))
-			continue;
-		ours->valid = true;
-		ours->run = theirs->run;
-		ours->parts.n = 0;
-		EACH(part, theirs->parts)
-			breakdown_add(ours,
-			    variant_like(p, s, from->variants.at[part->variant].key), part->tally);
-	}
+	for (enum kept kind = 0; kind < KEPT_RUNS; kind++)
+		offer_kept(p, s, &series->kept[kind], from, &other->kept[kind], kind);
 }
 
 static void
 add_source(struct profile *p, struct source *s, const struct source *from, int mark)
 {
+	fields_add(&source_fields, s, from, NULL);
 	for (size_t i = 0; i < from->variants.n; i++) {
 		const struct counts *then = source_counts_at(from, i, mark);
 		size_t index = variant_like(p, s, from->variants.at[i].key);
 		struct counts *c = &s->variants.at[index].counts;
 
-		add_counts(c, &from->variants.at[i].counts, then);
+		fields_add(&counts_fields, c, &from->variants.at[i].counts, then);
 		tally_add(&c->earlier, then->unfinished);
 	}
 	EACH(series, from->series)
 		add_series(p, s, from, series, mark);
-	for (int i = 0; i < LOST_KINDS; i++)
-		s->lost[i] += from->lost[i];
-	s->host_time |= from->host_time;
+	EACH(untimed, from->untimed)
+		fields_copy_own(&untimed_fields, PUSH(s->untimed), untimed, &p->texts);
 }
 
 void
 merge_profile(struct profile *p, const struct profile *from, int mark)
 {
-	EACH(each, from->sources) {
-		const struct source *other = *each;
-		struct source *s = profile_add_source(p, other->command);
+	EACH(other, from->sources) {
+		struct source *s = profile_add_source(p, NULL);
 
-		s->host = text_of(&p->texts, other->host);
-		s->engine = text_of(&p->texts, other->engine);
-		s->name = text_of(&p->texts, other->name);
-		s->pid = other->pid;
-		s->rank = other->rank;
-		s->started = other->started;
-		s->sample = other->sample;
-		s->standby = other->standby;
-		s->span_cost_ns = other->span_cost_ns;
-		s->run_cost = other->run_cost;
-		s->elapsed_ns = other->elapsed_ns;
-		if (mark != MARK_NONE &&
-		    from->marks.now_ns - from->marks.at_ns[mark] < s->elapsed_ns)
-			s->elapsed_ns = from->marks.now_ns - from->marks.at_ns[mark];
-		add_source(p, s, other, mark);
+		fields_copy_own(&source_fields, s, *other, &p->texts);
+		if (mark != MARK_NONE)
+			s->elapsed_ns =
+			    MIN(s->elapsed_ns, from->marks.now_ns - from->marks.at_ns[mark]);
+		add_source(p, s, *other, mark);
 	}
 	EACH(note, from->notes)
 		profile_note(p, "%s", *note);
@@ -99,7 +95,6 @@ merge_profile(struct profile *p, const struct profile *from, int mark)
 static void
 add_mark(struct profile *p, struct source *s, const struct source *from, int mark)
 {
-	static const struct counts zero;
 	struct mark *ours = &s->marks[mark];
 	const struct mark *theirs = &from->marks[mark];
 
@@ -107,13 +102,18 @@ add_mark(struct profile *p, struct source *s, const struct source *from, int mar
 		(void)PUSH(ours->variants);
 	while (ours->series.n < s->series.n)
 		(void)PUSH(ours->series);
-	for (size_t i = 0; i < theirs->variants.n; i++)
-		add_counts(&ours->variants.at[variant_like(p, s, from->variants.at[i].key)],
-		    &theirs->variants.at[i], &zero);
-	for (size_t i = 0; i < theirs->series.n; i++)
+	for (size_t i = 0; i < theirs->variants.n; i++) {
+		size_t index = variant_like(p, s, from->variants.at[i].key);
+
+		fields_add(
+		    &counts_fields, &ours->variants.at[index], &theirs->variants.at[i], NULL);
+	}
+	for (size_t i = 0; i < theirs->series.n; i++) {
+		const struct series *series = source_series(s, from->series.at[i].label);
+
 		run_counts_add(
-		    &ours->series.at[source_series(s, from->series.at[i].label) - s->series.at],
-		    &theirs->series.at[i], NULL);
+		    &ours->series.at[series - s->series.at], &theirs->series.at[i], NULL);
+	}
 }
 
 void
@@ -129,8 +129,6 @@ merge_into_crowd(struct profile *p, struct source *ended)
 		crowd->crowd = true;
 	}
 	add_source(p, crowd, ended, MARK_NONE);
-	crowd->sample = MAX(crowd->sample, ended->sample);
-	crowd->standby |= ended->standby;
 	for (int mark = 0; mark < MARKS; mark++)
 		add_mark(p, crowd, ended, mark);
 	profile_drop_source(p, ended);
@@ -141,7 +139,13 @@ merge_ended(struct profile *p)
 {
 	size_t ended = 0;
 
-	for (size_t i = p->sources.n; i-- > 0;)
-		if (!p->sources.at[i]->live && !p->sources.at[i]->crowd && ++ended > ENDED_MAX)
-			merge_into_crowd(p, p->sources.at[i]);
+	for (size_t i = p->sources.n; i-- > 0;) {
+		struct source *s = p->sources.at[i];
+
+		if (s->live || s->crowd)
+			continue;
+		ended++;
+		if (ended > ENDED_MAX)
+			merge_into_crowd(p, s);
+	}
 }

@@ -1,27 +1,23 @@
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "core/base/hash.h"
+#include "core/profile/fields.h"
 #include "core/profile/profile.h"
 
 #define NOTES_MAX 1000
 
 const char *const phase_names[] = { "forward", "backward", "optimizer", "data", "handler", NULL };
 const char *const kept_names[] = { "best", "last", "slowest" };
-const char *const lost_names[] = { "spans", "mismatched", "too_deep", "folded", "varied",
-	"processes" };
-
-const char *const ignite_names[] = { "processing", "dataflow", "STARTED", "COMPLETED",
-	"EPOCH_STARTED", "EPOCH_COMPLETED", "ITERATION_STARTED", "ITERATION_COMPLETED",
-	"GET_BATCH_STARTED", "GET_BATCH_COMPLETED" };
+const char *const source_kind_names[] = { "job", "bench", "other_bench", NULL };
 
 struct source *
 profile_add_source(struct profile *p, const char *command)
 {
-	struct source *s = *PUSH(p->sources) = xcalloc(1, sizeof(*s));
+	struct source *s = xcalloc(1, sizeof(*s));
 
+	*PUSH(p->sources) = s;
 	s->command = text_of(&p->texts, command);
 	s->pid = s->rank = s->started = s->elapsed_ns = s->span_cost_ns = UNKNOWN;
 	source_set_name(p, s);
@@ -93,7 +89,7 @@ bool
 profile_has_ops(const struct profile *p)
 {
 	EACH(s, p->sources)
-		if ((*s)->variants.n > 0 || (*s)->series.n > 0)
+		if ((*s)->variants.n > 0 || (*s)->series.n > 0 || (*s)->untimed.n > 0)
 			return true;
 	return false;
 }
@@ -101,23 +97,20 @@ profile_has_ops(const struct profile *p)
 struct key
 key_intern(struct texts *pool, struct key key)
 {
-	const char **texts[] = { &key.name, &key.device, &key.node, &key.category, &key.inputs,
-		&key.label, &key.thread };
+	struct key interned;
 
-	for (size_t i = 0; i < COUNT(texts); i++)
-		*texts[i] = text_of(pool, *texts[i]);
-	return key;
+	fields_copy_own(&key_fields, &interned, &key, pool);
+	return interned;
 }
 
 uint64_t
 key_hash(const struct key *key)
 {
-	const char *texts[] = { key->name, key->device, key->node, key->category, key->inputs,
-		key->label, key->thread };
 	uint64_t hash = key->phase;
 
-	for (size_t i = 0; i < COUNT(texts); i++)
-		hash = hash_mix(hash, text_hash(texts[i]));
+	EACH(field, key_fields)
+		if (field->type == FIELD_TEXT)
+			hash = hash_mix(hash, text_hash(FIELD_IN(key, field, const char *const)));
 	return hash;
 }
 
@@ -146,46 +139,71 @@ source_series(struct source *s, const char *label)
 	return series;
 }
 
+void
+source_add_untimed(struct source *s, struct untimed_case untimed)
+{
+	EACH(known, s->untimed)
+		if (!fields_changed(&untimed_fields, known, &untimed))
+			return;
+	*PUSH(s->untimed) = untimed;
+}
+
+/* A word without the folders before it. */
+static const char *
+base_of(const char *word, const char *end)
+{
+	const char *slash = memrchr(word, '/', (size_t)(end - word));
+
+	return slash != NULL && slash + 1 < end ? slash + 1 : word;
+}
+
 /* The word of a command line that a user knows it by: the script, rather than its interpreter. */
 static const char *
 program_word(const char *command, int *size)
 {
-	const char *word = command, *base;
-	bool interpreter = false;
+	const char *word = command;
 
-	for (;; word += strspn(word, " ")) {
+	for (bool after_python = false;; after_python = true) {
 		const char *end = word + strcspn(word, " ");
+		const char *base = base_of(word, end);
+		bool passed_over = after_python ? *word == '-' : text_starts(base, "python");
 
-		base = memrchr(word, '/', (size_t)(end - word));
-		base = base != NULL && base + 1 < end ? base + 1 : word;
-		*size = (int)(end - base);
-		if (interpreter && text_starts(word, "-c ")) {
+		if (after_python && text_starts(word, "-c ")) {
 			*size = (int)strlen("python");
 			return "python";
 		}
-		if (*end == '\0' || (interpreter ? *word != '-' : !text_starts(base, "python")))
+		if (*end == '\0' || !passed_over) {
+			*size = (int)(end - base);
 			return base;
-		interpreter = true;
-		word = end;
+		}
+		word = end + strspn(end, " ");
 	}
+}
+
+/* A rank's loaders inherit its number. */
+static bool
+rank_is_taken(const struct profile *p, const struct source *s)
+{
+	for (size_t i = 0; i < p->sources.n && p->sources.at[i] != s; i++)
+		if (p->sources.at[i]->rank == s->rank && p->sources.at[i]->live)
+			return true;
+	return false;
 }
 
 void
 source_set_name(struct profile *p, struct source *s)
 {
+	const char *command = s->command != NULL ? s->command : "?";
 	char name[256] = "";
-	bool taken = false;
 	int size;
-	const char *word = program_word(s->command != NULL ? s->command : "?", &size);
+	const char *word = program_word(command, &size);
 
-	/* A rank's loaders inherit its number. */
-	for (size_t i = 0; i < p->sources.n && p->sources.at[i] != s; i++)
-		taken |= p->sources.at[i]->rank == s->rank && p->sources.at[i]->live;
-	if (s->rank != UNKNOWN)
-		append(name, sizeof(name), taken ? "rank %ju (%ju)" : "rank %ju",
-		    (uintmax_t)s->rank, (uintmax_t)s->pid);
+	if (s->rank != UNKNOWN && rank_is_taken(p, s))
+		append(name, sizeof(name), "rank %ju (%ju)", (uintmax_t)s->rank, (uintmax_t)s->pid);
+	else if (s->rank != UNKNOWN)
+		append(name, sizeof(name), "rank %ju", (uintmax_t)s->rank);
 	else if (s->pid == UNKNOWN)
-		append(name, sizeof(name), "%s", s->command != NULL ? basename(s->command) : "?");
+		append(name, sizeof(name), "%s", basename(command));
 	else
 		append(name, sizeof(name), "%.*s %ju", size, word, (uintmax_t)s->pid);
 	s->name = text_of(&p->texts, name[0] != '\0' ? name : "?");
@@ -213,132 +231,6 @@ source_runs_at(const struct source *s, const struct series *series, int mark)
 }
 
 void
-run_counts_add(struct run_counts *c, const struct run_counts *now, const struct run_counts *then)
-{
-	static const struct run_counts zero;
-	uint64_t first_ns;
-
-	if (then == NULL)
-		then = &zero;
-	if (now->stats.calls <= then->stats.calls)
-		return;
-	first_ns = then->stats.calls > 0 ? then->end_ns : now->first_ns;
-	if (c->stats.calls == 0 || first_ns < c->first_ns)
-		c->first_ns = first_ns;
-	if (now->end_ns > c->end_ns)
-		c->end_ns = now->end_ns;
-	stats_add(&c->stats, &now->stats, &then->stats);
-	c->recorded += less(now->recorded, then->recorded);
-	c->recorded_ns += less(now->recorded_ns, then->recorded_ns);
-	c->log_count += less(now->log_count, then->log_count);
-	c->log2_sum += now->log2_sum - then->log2_sum;
-}
-
-bool
-run_beats(const struct run *a, const struct run *b, enum kept kind)
-{
-	if (kind == KEPT_LAST && (a->start_ns == UNKNOWN || b->start_ns == UNKNOWN))
-		return a->index >= b->index;
-	if (kind == KEPT_LAST)
-		return a->start_ns + a->duration_ns >= b->start_ns + b->duration_ns;
-	if (kind == KEPT_SLOWEST && (a->index == 0) != (b->index == 0))
-		return b->index == 0;
-	if (a->duration_ns == b->duration_ns)
-		return a->index < b->index;
-	return (a->duration_ns < b->duration_ns) == (kind == KEPT_BEST);
-}
-
-void
-run_counts_record(struct run_counts *c, const struct run *run, bool recorded)
-{
-	if (run->start_ns != UNKNOWN) {
-		if (c->stats.calls == 0 || run->start_ns < c->first_ns)
-			c->first_ns = run->start_ns;
-		if (run->start_ns + run->duration_ns > c->end_ns)
-			c->end_ns = run->start_ns + run->duration_ns;
-	}
-	stats_record(&c->stats, run->duration_ns, run->duration_ns, run->index);
-	if (run->index != 0) {
-		c->log_count++;
-		c->log2_sum += log2(run->duration_ns > 0 ? (double)run->duration_ns : 1);
-	}
-	if (recorded) {
-		c->recorded++;
-		c->recorded_ns += run->duration_ns;
-	}
-}
-
-void
-series_offer(
-    struct series *series, enum kept kind, const struct run *run, const struct breakdown *ops)
-{
-	struct breakdown *b = &series->kept[kind];
-
-	if (b->valid && !run_beats(run, &b->run, kind))
-		return;
-	b->valid = true;
-	b->run = *run;
-	b->parts.n = 0;
-	EACH(part, ops->parts)
-		*PUSH(b->parts) = *part;
-}
-
-void
-series_add_run(struct series *series, const struct run *run, const struct breakdown *ops)
-{
-	run_counts_record(&series->counts, run, ops != NULL);
-	*PUSH(series->history) = *run;
-	if (series->history.n >= 2 * (size_t)HISTORY_MAX)
-		series_trim(series);
-	for (enum kept kind = 0; ops != NULL && kind < KEPT_RUNS; kind++)
-		series_offer(series, kind, run, ops);
-}
-
-static int
-iteration_order(const void *index, const void *iteration)
-{
-	return ORDER(*(const uint64_t *)index, ((const struct iteration *)iteration)->index);
-}
-
-const struct iteration *
-series_iteration(const struct series *series, uint64_t index)
-{
-	return series->iterations.n == 0 ?
-	    NULL :
-	    bsearch(&index, series->iterations.at, series->iterations.n, sizeof(struct iteration),
-		iteration_order);
-}
-
-static void
-keep_latest(void *at, size_t *n, size_t size, size_t most)
-{
-	if (*n > most) {
-		memmove(at, (char *)at + (*n - most) * size, most * size);
-		*n = most;
-	}
-}
-
-void
-series_keep_latest(struct series *series, size_t runs)
-{
-	keep_latest(series->history.at, &series->history.n, sizeof(struct run), runs);
-}
-
-void
-series_trim(struct series *series)
-{
-	series_keep_latest(series, HISTORY_MAX);
-	keep_latest(
-	    series->iterations.at, &series->iterations.n, sizeof(struct iteration), HISTORY_MAX);
-}
-
-void
-breakdown_add(struct breakdown *b, size_t variant, struct tally tally)
-{
-	*PUSH(b->parts) = (struct part){ variant, tally };
-}
-
-void
 mark_free(struct mark *mark)
 {
 	EACH(c, mark->variants)
@@ -355,18 +247,14 @@ source_free(struct source *s)
 {
 	EACH(v, s->variants)
 		stats_free(&v->counts.stats);
-	EACH(series, s->series) {
-		stats_free(&series->counts.stats);
-		for (int i = 0; i < KEPT_RUNS; i++)
-			free(series->kept[i].parts.at);
-		free(series->history.at);
-		free(series->iterations.at);
-	}
+	EACH(series, s->series)
+		series_free(series);
 	for (int i = 0; i < MARKS; i++)
 		mark_free(&s->marks[i]);
 	map_free(&s->index);
 	free(s->variants.at);
 	free(s->series.at);
+	free(s->untimed.at);
 	free(s->spans.at);
 	free(s);
 }

@@ -29,9 +29,15 @@ enum lost {
 	LOST_KINDS
 };
 
+enum source_kind {
+	SOURCE_JOB,	   /* A program at its own work. */
+	SOURCE_BENCH,	   /* `optop bench`, which times ops one at a time. */
+	SOURCE_OTHER_BENCH /* The results of another tool that does. */
+};
+
 extern const char *const phase_names[PHASES + 1];
 extern const char *const kept_names[KEPT_RUNS];
-extern const char *const lost_names[LOST_KINDS];
+extern const char *const source_kind_names[];
 
 struct key {
 	const char *name, *device, *node, *category, *inputs;
@@ -67,15 +73,17 @@ struct run {
 	uint64_t phase_ns[PHASES]; /* UNKNOWN if its ops were not recorded. */
 };
 
+/* A variant's part in one run. */
+struct part {
+	size_t variant;
+	struct tally tally;
+};
+
 /* A run snapshot. */
 struct breakdown {
 	bool valid;
 	struct run run;
-	VEC(struct part {
-		size_t variant;
-		struct tally tally;
-	})
-	parts;
+	VEC(struct part) parts;
 };
 
 struct run_counts {
@@ -86,14 +94,12 @@ struct run_counts {
 	uint64_t first_ns, end_ns; /* Of the first and the latest run; equal if unknown. */
 };
 
-/* What PyTorch-Ignite's profiler has for an iteration: processing, dataflow, then eight events. */
-#define IGNITE_TIMES 10
+#define METRICS_MAX 16
 
-extern const char *const ignite_names[IGNITE_TIMES];
-
-struct iteration {
+/* What an engine tells of a run beside its ops.  Its series has the names of the values. */
+struct run_metrics {
 	uint64_t index, epoch;
-	uint64_t ns[IGNITE_TIMES];
+	uint64_t values[METRICS_MAX];
 };
 
 /* The runs of one label in one source. */
@@ -101,8 +107,10 @@ struct series {
 	const char *label;
 	struct run_counts counts;
 	struct breakdown kept[KEPT_RUNS];
-	VEC(struct run) history;	  /* Oldest first. */
-	VEC(struct iteration) iterations; /* Of Ignite's runs, by index. */
+	VEC(struct run) history; /* Oldest first. */
+	const char *metric_names[METRICS_MAX];
+	size_t nmetrics;
+	VEC(struct run_metrics) metrics; /* By index, of the runs that have any. */
 };
 
 struct span {
@@ -128,13 +136,19 @@ enum {
 	MARKS = MARK_RECENT + 5
 };
 
+/* A case of a benchmark that has no time: it failed, or it was only listed. */
+struct untimed_case {
+	const char *name, *inputs, *category;
+	const char *failure; /* NULL if it was only listed. */
+};
+
 struct source {
+	enum source_kind kind;
 	const char *command, *host, *engine;
 	const char *name; /* For a table: "train.py 4187", "rank 1". */
 	uint64_t pid, rank, started, elapsed_ns;
 	uint64_t sample, span_cost_ns;
-	double run_cost; /* What recording adds to a run, over the run's bare time; 0 if not
-			    measured. */
+	double run_cost; /* What recording adds to a run, over its bare time; 0 if unknown. */
 	bool live, standby, host_time;
 	bool stale;	   /* Its host has not been heard from lately. */
 	uint64_t identity; /* Tells a running process from any other on its host, or 0. */
@@ -143,19 +157,19 @@ struct source {
 
 	VEC(struct variant) variants; /* Only ever added to. */
 	VEC(struct series) series;
+	VEC(struct untimed_case) untimed;
 	struct map index; /* From key_hash() to a variant's index plus one. */
 	struct mark marks[MARKS];
 
-	VEC(struct span)
-	spans; /* The latest, in order of ending on each thread.  See collector.h. */
+	/* The latest, in order of ending on each thread.  See collector.h. */
+	VEC(struct span) spans;
 	uint64_t spans_whole_ns; /* No span that ended after this is missing. */
 	uint64_t spans_missed;
 };
 
 #define SAMPLE_AUTO UINT32_MAX
 
-/* The times of a live profile's samples, which window.h keeps.  Each source has its counters then.
- */
+/* When a live profile's marks were made.  window.h keeps them, and each source's counters then. */
 struct marks {
 	uint64_t now_ns;       /* When it was sampled; 0 if it is not live. */
 	uint64_t at_ns[MARKS]; /* 0 for a mark that is not set. */
@@ -191,17 +205,22 @@ const struct counts *source_counts_at(const struct source *s, size_t variant, in
 const struct run_counts *source_runs_at(
     const struct source *s, const struct series *series, int mark);
 
+/* Adds a case, unless the source has it.  Texts must be interned. */
+void source_add_untimed(struct source *s, struct untimed_case untimed);
+
+void source_free(struct source *s);
+void mark_free(struct mark *mark);
+struct key key_intern(struct texts *pool, struct key key);
+uint64_t key_hash(const struct key *key);
+
+/* series.c */
+
+/* Adds what `now` has gained since it was `then`, which may be NULL. */
 void run_counts_add(
     struct run_counts *c, const struct run_counts *now, const struct run_counts *then);
 
-/*
- * Counts a finished run.  `ops` is its breakdown, which is copied; NULL if they were not recorded.
- */
+/* Counts a finished run.  `ops` is its breakdown, which is copied, or NULL if it has none. */
 void series_add_run(struct series *series, const struct run *run, const struct breakdown *ops);
-const struct iteration *series_iteration(
-    const struct series *series, uint64_t index); /* Or NULL. */
-void series_trim(struct series *series);
-void series_keep_latest(struct series *series, size_t runs); /* In its history. */
 
 /* The parts of series_add_run(): the counts, and the run as a rival for one that is kept. */
 void run_counts_record(struct run_counts *c, const struct run *run, bool recorded);
@@ -211,10 +230,20 @@ void series_offer(
 /* Whether run `a` has more right than `b` to be the best, last or slowest. */
 bool run_beats(const struct run *a, const struct run *b, enum kept kind);
 
+/* A metric's place among a run's values, or METRICS_MAX if the series has none of that name. */
+size_t series_find_metric(const struct series *series, const char *name);
+
+/* The same, but a new one is added if there is room.  The name must be interned. */
+size_t series_add_metric(struct series *series, const char *name);
+
+/* NULL if the run has none. */
+const struct run_metrics *series_metrics_of(const struct series *series, uint64_t index);
+
+/* The first drops all but the latest HISTORY_MAX runs, and the second all but so many. */
+void series_trim(struct series *series);
+void series_keep_latest(struct series *series, size_t runs);
+
+void series_free(struct series *series);
 void breakdown_add(struct breakdown *b, size_t variant, struct tally tally);
-void source_free(struct source *s);
-void mark_free(struct mark *mark);
-struct key key_intern(struct texts *pool, struct key key);
-uint64_t key_hash(const struct key *key);
 
 #endif

@@ -20,19 +20,31 @@ stats_empty(const struct stats *s)
 	return s->calls == 0 && s->total_ns == 0 && s->self_ns == 0;
 }
 
-/* A tie goes to the earlier run. */
+/* An unknown extreme beats any other, and a tie goes to the earlier run. */
+static bool
+beats_min(const struct stats *s, uint64_t ns, uint64_t index)
+{
+	if (s->calls == 0 || ns == UNKNOWN)
+		return true;
+	if (s->min_ns == UNKNOWN)
+		return false;
+	return ns < s->min_ns || (ns == s->min_ns && index < s->min_index);
+}
+
+static bool
+beats_max(const struct stats *s, uint64_t ns, uint64_t index)
+{
+	return s->calls == 0 || ns > s->max_ns || (ns == s->max_ns && index < s->max_index);
+}
+
 static void
 widen(struct stats *s, uint64_t min_ns, uint64_t min_index, uint64_t max_ns, uint64_t max_index)
 {
-	bool first = s->calls == 0;
-
-	if (first || min_ns == UNKNOWN ||
-	    (s->min_ns != UNKNOWN &&
-		(min_ns < s->min_ns || (min_ns == s->min_ns && min_index < s->min_index)))) {
+	if (beats_min(s, min_ns, min_index)) {
 		s->min_ns = min_ns;
 		s->min_index = min_index;
 	}
-	if (first || max_ns > s->max_ns || (max_ns == s->max_ns && max_index < s->max_index)) {
+	if (beats_max(s, max_ns, max_index)) {
 		s->max_ns = max_ns;
 		s->max_index = max_index;
 	}
@@ -41,8 +53,8 @@ widen(struct stats *s, uint64_t min_ns, uint64_t min_index, uint64_t max_ns, uin
 static void
 add_squares(struct stats *s, unsigned __int128 squares)
 {
-	s->sum_squares =
-	    s->sum_squares + squares < squares ? SQUARES_UNKNOWN : s->sum_squares + squares;
+	if (__builtin_add_overflow(s->sum_squares, squares, &s->sum_squares))
+		s->sum_squares = SQUARES_UNKNOWN;
 }
 
 void
@@ -78,7 +90,8 @@ stats_add_sums(struct stats *s, const struct stats *now, const struct stats *the
 	else
 		memset(s->stated_ns, 0, sizeof(s->stated_ns));
 	widen(s, now->min_ns, now->min_index, now->max_ns, now->max_index);
-	if ((s->approximate |= now->approximate || then->calls > 0))
+	s->approximate |= now->approximate || then->calls > 0;
+	if (s->approximate)
 		s->min_index = s->max_index = UNKNOWN;
 	gain = tally_less(stats_tally(now), stats_tally(then));
 	s->calls = plus(s->calls, gain.calls);
@@ -86,9 +99,10 @@ stats_add_sums(struct stats *s, const struct stats *now, const struct stats *the
 	s->self_ns = plus(s->self_ns, gain.self_ns);
 	s->alloc_bytes += less(now->alloc_bytes, then->alloc_bytes);
 	s->has_alloc |= now->has_alloc;
-	add_squares(s,
-	    now->sum_squares == SQUARES_UNKNOWN ? SQUARES_UNKNOWN :
-						  now->sum_squares - then->sum_squares);
+	if (now->sum_squares == SQUARES_UNKNOWN)
+		s->sum_squares = SQUARES_UNKNOWN;
+	else
+		add_squares(s, now->sum_squares - then->sum_squares);
 }
 
 void
@@ -160,24 +174,35 @@ stats_max(const struct stats *s)
 	return MIN(s->max_ns, bucket_low(histogram_bucket_at(&s->histogram, s->calls) + 1) - 1);
 }
 
+/* What a file gave in place of samples. */
+static uint64_t
+stated_percentile(const struct stats *s, unsigned percent)
+{
+	static const unsigned percents[] = {
+		[STATED_P50] = 50, [STATED_P90] = 90, [STATED_P99] = 99
+	};
+
+	for (int i = STATED_P50; i <= STATED_P99; i++)
+		if (percents[i] == percent && s->stated_ns[i] != 0)
+			return s->stated_ns[i];
+	return s->calls > 0 && s->total_ns == 0 ? 0 : UNKNOWN;
+}
+
 uint64_t
 stats_percentile(const struct stats *s, unsigned percent)
 {
-	uint64_t rank, stated = 0, middle;
+	uint64_t rank, middle;
 	unsigned bucket;
 
-	if (!stats_has_histogram(s)) {
-		if (percent == 50 || percent == 90 || percent == 99)
-			stated = s->stated_ns[percent == 50 ? STATED_P50 :
-				percent == 90		    ? STATED_P90 :
-							      STATED_P99];
-		return stated != 0 || (s->calls > 0 && s->total_ns == 0) ? stated : UNKNOWN;
-	}
+	if (!stats_has_histogram(s))
+		return stated_percentile(s, percent);
 	rank = (uint64_t)(((unsigned __int128)s->calls * percent + 99) / 100);
 	if (s->calls == 1)
 		return s->total_ns;
-	if (!s->approximate && (rank <= 1 || rank == s->calls))
-		return rank <= 1 ? s->min_ns : s->max_ns;
+	if (!s->approximate && rank <= 1)
+		return s->min_ns;
+	if (!s->approximate && rank == s->calls)
+		return s->max_ns;
 	bucket = histogram_bucket_at(&s->histogram, rank);
 	middle = bucket_low(bucket) + (bucket_low(bucket + 1) - bucket_low(bucket)) / 2;
 	return MAX(s->min_ns, MIN(middle, s->max_ns));

@@ -1,6 +1,7 @@
 #include <sys/param.h>
 
 #include "core/profile/window.h"
+#include "core/segment/run_rules.h"
 
 #define RECENT_NS (SECOND_NS * 39 / 10) /* At least; it is up to a quarter more. */
 #define HALF_MINUTE_NS (30 * SECOND_NS)
@@ -72,7 +73,7 @@ window_length_ns(const struct profile *p)
 				source_runs_at(*s, series, MARK_RECENT)->stats.calls)
 				continue;
 			last = &series->history.at[series->history.n - 1];
-			if (last->index != 0)
+			if (!run_is_warm_up(last->index))
 				ns = MAX(ns, 2 * last->duration_ns);
 		}
 	return ns;
@@ -132,18 +133,19 @@ window_admit(struct profile *p, struct source *s, uint64_t started_ns)
 struct range
 window_range(const struct profile *p, enum window window)
 {
-	int origin = p->marks.at_ns[MARK_ORIGIN] != 0 ? MARK_ORIGIN : MARK_NONE;
-	int minute = p->marks.at_ns[MARK_MINUTE] != 0 ? MARK_MINUTE : MARK_NEXT_MINUTE;
-	bool recent =
-	    p->marks.at_ns[MARK_RECENT] != 0 && p->marks.at_ns[MARK_RECENT] < p->marks.now_ns;
+	const uint64_t *ns = p->marks.at_ns;
 
 	if (window == WINDOW_EVER)
 		return (struct range){ MARK_NONE, MARK_NONE };
+	if (window == WINDOW_BEFORE && ns[MARK_MINUTE] != 0)
+		return (struct range){ MARK_MINUTE, MARK_RECENT };
+	if (window == WINDOW_BEFORE && ns[MARK_NEXT_MINUTE] != 0)
+		return (struct range){ MARK_NEXT_MINUTE, MARK_RECENT };
 	if (window == WINDOW_BEFORE)
-		return (struct range){ p->marks.at_ns[minute] != 0 ? minute : MARK_RECENT,
-			MARK_RECENT };
-	return (
-	    struct range){ window == WINDOW_RECENT && recent ? MARK_RECENT : origin, MARK_NONE };
+		return (struct range){ MARK_RECENT, MARK_RECENT };
+	if (window == WINDOW_RECENT && ns[MARK_RECENT] != 0 && ns[MARK_RECENT] < p->marks.now_ns)
+		return (struct range){ MARK_RECENT, MARK_NONE };
+	return (struct range){ ns[MARK_ORIGIN] != 0 ? MARK_ORIGIN : MARK_NONE, MARK_NONE };
 }
 
 uint64_t
@@ -163,10 +165,16 @@ window_elapsed_ns(const struct profile *p, struct range range)
 enum kept
 window_kept(enum window window)
 {
-	static const enum kept kept[] = { KEPT_RUNS, KEPT_RUNS, KEPT_LAST, KEPT_BEST, KEPT_SLOWEST,
-		KEPT_RUNS, KEPT_RUNS };
-
-	return kept[window];
+	switch (window) {
+	case WINDOW_LAST:
+		return KEPT_LAST;
+	case WINDOW_BEST:
+		return KEPT_BEST;
+	case WINDOW_SLOWEST:
+		return KEPT_SLOWEST;
+	default:
+		return KEPT_RUNS;
+	}
 }
 
 const struct run_counts *

@@ -32,7 +32,7 @@
 #define SEG_SHEETS 5
 #define SEG_LABELS (RUN_LABELS_MAX + 2) /* With no run, and (other). */
 #define SEG_HISTORY 10240 /* More than a reader keeps, so that it is not lapped as it copies. */
-#define SEG_TIMES 10	  /* Of an Ignite iteration. */
+#define SEG_METRICS_MAX 10
 #define SEG_THREADS 1024
 #define SEG_TEXT_MAX 8192
 
@@ -56,8 +56,9 @@ enum seg_type {
 	SEG_LANE,
 	SEG_SLOT,
 	SEG_CARRY,
-	SEG_ITERATIONS,
+	SEG_METRICS,
 	SEG_REST,
+	SEG_METRIC_NAMES,
 	SEG_GAP = 255 /* Holds nothing. */
 };
 enum seg_text {
@@ -83,8 +84,7 @@ struct seg_header {
 	uint32_t sample;
 	_Atomic uint32_t flags;
 	_Atomic uint32_t span_cost_ns;
-	_Atomic uint32_t
-	    run_cost; /* What recording adds to a run, in SEG_COST_UNITs; 0 if unknown. */
+	_Atomic uint32_t run_cost; /* What recording adds to a run, in SEG_COST_UNITs; or 0. */
 	_Atomic uint64_t lost[SEG_LOST_KINDS];
 	char command[1920];
 };
@@ -194,19 +194,26 @@ struct seg_label {
 	char name[];
 };
 
-/* An epoch's handlers end after its runs, so an entry may instead add to the latest runs' times. */
-struct seg_iteration {
+/* What comes after a run, such as its epoch's handlers, is an entry that adds to earlier ones. */
+struct seg_run_metrics {
 	uint64_t index, epoch;
-	uint64_t amends; /* How many runs it adds to, or 0. */
-	uint64_t ns[SEG_TIMES];
+	uint64_t amends; /* How many of the latest runs it adds to, or 0 for a new run. */
+	uint64_t values[SEG_METRICS_MAX];
 };
 
-/* What PyTorch-Ignite tells of a label's runs. */
-struct seg_iterations {
+/* What an adapter tells of a label's runs beside their ops. */
+struct seg_metrics {
 	struct seg_object object;
 	uint32_t label, spare;
 	_Atomic uint64_t head; /* Entries written so far. */
-	struct seg_iteration ring[SEG_HISTORY];
+	struct seg_run_metrics ring[SEG_HISTORY];
+};
+
+/* It comes before its label's metrics.  For when it does not, see core/formats/released.h. */
+struct seg_metric_names {
+	struct seg_object object;
+	uint32_t label;
+	char names[]; /* With a space between each and the next. */
 };
 
 /*

@@ -1,4 +1,5 @@
 /* `optop --stream`: the far end of --ssh.  collectors/remote/stream.h has the protocol. */
+#include <bsd/stdlib.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -50,12 +51,21 @@ read_request(struct server *s, struct error *err)
 	*PUSH(s->words) = xformat("optop");
 	while (d.at < d.bytes.n && !d.bad) {
 		size_t size = wire_count(&d, 0);
+		char *word = xformat("%.*s", (int)size, d.bytes.at + d.at);
 
-		*PUSH(s->words) = xformat("%.*s", (int)size, d.bytes.at + d.at);
 		d.at += size;
+		if (s->words.n == 1 && text_starts(word, STREAM_CHOICE)) {
+			s->stream.version = (unsigned)strtonum(
+			    word + strlen(STREAM_CHOICE), 1, STREAM_VERSION, NULL);
+			free(word);
+		} else {
+			*PUSH(s->words) = word;
+		}
 	}
 	*PUSH(s->words) = NULL;
 	free(d.bytes.at);
+	if (s->stream.version == 0)
+		return error_set(err, STREAM_FLAG " was asked for a version that it did not offer");
 	return 0;
 }
 
@@ -159,10 +169,10 @@ start(struct server *s, struct error *err)
 int
 cmd_stream(struct error *err)
 {
-	struct server s = { .stream.profile = &s.mirror, .watch.status.exit_status = -1 };
+	struct server s = { .stream = { &s.mirror, .version = 1 }, .watch.status.exit_status = -1 };
 	int result;
 
-	fputs(STREAM_GREETING, stdout);
+	printf(STREAM_OFFER "%d\n" STREAM_GREETING, STREAM_VERSION);
 	fflush(stdout);
 	if ((result = read_request(&s, err)) == 0 && (start(&s, err) == -1 || run(&s, err) == -1)) {
 		s.watch.status.exit_status = err->status;

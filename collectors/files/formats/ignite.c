@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "collectors/files/reader.h"
+#include "core/formats/released.h"
 
 #define CELLS_MAX 512
 #define LABEL "iteration"
@@ -39,15 +40,15 @@ role_of(char *cell, const char **event)
 	char *open = NULL;
 
 	for (int i = 0; i < IGNITE_TIMES; i++)
-		if (i < STARTED ? spells(cell, ignite_names[i], "_stats") :
-				  spells(cell, "Event_", ignite_names[i]))
+		if (i < STARTED ? spells(cell, ignite_times[i], "_stats") :
+				  spells(cell, "Event_", ignite_times[i]))
 			return i;
 	if (spells(cell, "epoch", ""))
 		return ROLE_EPOCH;
 	if (spells(cell, "iteration", "") || text_is(cell, "#"))
 		return ROLE_NUMBER;
 	/* The event may have brackets of its own: log (ITERATION_COMPLETED(every=2)). */
-	for (char *p = cell; (p = strstr(p, " (")) != NULL; p++)
+	for (char *p = strstr(cell, " ("); p != NULL; p = strstr(p + 1, " ("))
 		open = p + 1;
 	if (open == NULL || cell[strlen(cell) - 1] != ')')
 		return ROLE_NONE;
@@ -66,7 +67,8 @@ read_heading(struct file *f, struct csv *s, const char *line)
 	after += strspn(after, "\" ");
 	s->separator = (char)(*after != '\0' ? *after : line[strcspn(line, ",;\t|")]);
 	free(s->heading);
-	s->n = split_cells(s->heading = xformat("%s", line), s->separator, cells, CELLS_MAX);
+	s->heading = xformat("%s", line);
+	s->n = split_cells(s->heading, s->separator, cells, CELLS_MAX);
 	s->basic = false;
 	for (size_t i = 0; i < s->n; i++) {
 		s->columns[i].role = role_of(cells[i], &s->columns[i].event);
@@ -80,41 +82,49 @@ read_heading(struct file *f, struct csv *s, const char *line)
 static struct key
 key_of(int role, const char *label)
 {
-	return (struct key){ ignite_names[role], .label = label,
-		.phase = role == PROCESSING ? PHASE_FORWARD :
-		    role == DATAFLOW	    ? PHASE_DATA :
-					      PHASE_HANDLER };
+	struct key key = { ignite_times[role], .label = label, .phase = PHASE_HANDLER };
+
+	if (role == PROCESSING)
+		key.phase = PHASE_FORWARD;
+	else if (role == DATAFLOW)
+		key.phase = PHASE_DATA;
+	return key;
 }
 
 /* What belongs to the epoch or to the whole job is repeated on every row.  A zero is no sample. */
 static void
-add_iteration(struct file *f, struct csv *s, const struct iteration *it)
+add_iteration(struct file *f, struct csv *s, const struct run_metrics *it)
 {
 	struct run run = { it->index, 0, UNKNOWN };
 	struct breakdown ops = { 0 };
-	bool first = s->epochs.n == 0, new_epoch = (*map_at(&s->epochs, it->epoch))++ == 0;
+	bool first = s->epochs.n == 0;
+	uintptr_t *rows_in_epoch = map_at(&s->epochs, it->epoch);
 	struct series *series;
 
-	for (int i = STARTED; i <= EPOCH_COMPLETED; i++)
-		if (it->ns[i] > 0 && (i <= COMPLETED ? first : new_epoch))
-			file_add_span(
-			    f, key_of(i, NULL), it->ns[i], i <= COMPLETED ? 0 : less(it->epoch, 1));
+	for (int i = STARTED; i <= COMPLETED; i++)
+		if (first && it->values[i] > 0)
+			file_add_span(f, key_of(i, NULL), it->values[i], 0);
+	for (int i = EPOCH_STARTED; i <= EPOCH_COMPLETED; i++)
+		if (*rows_in_epoch == 0 && it->values[i] > 0)
+			file_add_span(f, key_of(i, NULL), it->values[i], less(it->epoch, 1));
+	++*rows_in_epoch;
 	f->warmed_up = true;
 	if (it->index < f->warmup)
 		return;
 	for (int i = 0; i < IGNITE_TIMES; i++) {
-		if (it->ns[i] == 0 || (i >= STARTED && i <= EPOCH_COMPLETED))
+		if (it->values[i] == 0 || (i >= STARTED && i <= EPOCH_COMPLETED))
 			continue;
-		file_add_span(f, key_of(i, LABEL), it->ns[i], it->index);
+		file_add_span(f, key_of(i, LABEL), it->values[i], it->index);
 		breakdown_add(&ops, file_variant(f, key_of(i, LABEL)),
-		    (struct tally){ 1, it->ns[i], it->ns[i] });
-		run.phase_ns[key_of(i, LABEL).phase] += it->ns[i];
-		run.duration_ns += it->ns[i];
+		    (struct tally){ 1, it->values[i], it->values[i] });
+		run.phase_ns[key_of(i, LABEL).phase] += it->values[i];
+		run.duration_ns += it->values[i];
 	}
 	/* A job that was stopped early leaves rows of zeros. */
 	if (ops.parts.n > 0) {
 		series = file_series(f, LABEL);
-		*PUSH(series->iterations) = *it;
+		released_name_metrics(&f->profile->texts, series);
+		*PUSH(series->metrics) = *it;
 		series_add_run(series, &run, &ops);
 	}
 	free(ops.parts.at);
@@ -172,7 +182,7 @@ read_row(struct file *f, struct csv *s, char *line)
 	uint64_t values[CELLS_MAX] = { 0 };
 	bool has_digits = strpbrk(line, "0123456789") != NULL;
 	size_t n = split_cells(line, s->separator, cells, COUNT(cells));
-	struct iteration it = { s->rows };
+	struct run_metrics it = { s->rows };
 	int result = read_values(f, s, cells, n, values);
 
 	if (result == -1)
@@ -188,7 +198,7 @@ read_row(struct file *f, struct csv *s, char *line)
 		else if (s->columns[i].role == ROLE_EPOCH)
 			it.epoch = values[i];
 		else if (s->columns[i].role < IGNITE_TIMES)
-			it.ns[s->columns[i].role] = values[i];
+			it.values[s->columns[i].role] = values[i];
 	if (s->basic)
 		add_iteration(f, s, &it);
 	else
@@ -211,7 +221,8 @@ ignite_line(struct file *f, void *state, char *line)
 	}
 	if (s->n == 0 || strchr(line, s->separator) == NULL)
 		return 0;
-	result = read_row(f, s, copy = xformat("%s", line));
+	copy = xformat("%s", line);
+	result = read_row(f, s, copy);
 	free(copy);
 	return result;
 }
@@ -229,7 +240,7 @@ ignite_finish(struct file *f, void *state)
 	const struct csv *s = state;
 
 	if (s->basic && s->rows > 0) {
-		SORT(file_series(f, LABEL)->iterations, index_order);
+		SORT(file_series(f, LABEL)->metrics, index_order);
 		SORT(file_series(f, LABEL)->history, index_order);
 	}
 	if (s->skipped > 0)

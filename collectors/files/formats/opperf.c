@@ -5,11 +5,12 @@
 #include <stdlib.h>
 
 #include "collectors/files/json_file.h"
+#include "core/formats/released.h"
 
 #define CELLS_MAX 32
 #define REPEATS_MAX 100
 
-enum field { FORWARD, BACKWARD, MEMORY, P50, P90, P99, WALL, INPUTS, OPERATOR, FIELDS };
+enum entry { FORWARD, BACKWARD, MEMORY, P50, P90, P99, WALL, INPUTS, OPERATOR, ENTRIES };
 
 /* The start of a JSON key, and a part of a Markdown heading.  The first that fits counts. */
 static const char *const spellings[][2] = {
@@ -40,20 +41,21 @@ record_of(const char *name)
 }
 
 static void
-add_pass(struct file *f, struct key key, const struct record *r, enum field field, bool first)
+add_pass(struct file *f, struct key key, const struct record *r, enum entry entry, bool first)
 {
-	uint64_t ns = r->values[field];
+	uint64_t ns = r->values[entry];
 	struct stats stats = stats_of_tally((struct tally){ UNKNOWN, ns, ns });
 	char node[24];
 
 	stats.stated_ns[STATED_MEAN] = ns != UNKNOWN ? ns : 0;
-	for (int i = 0; field == WALL && i < 3; i++)
+	for (int i = 0; entry == WALL && i < 3; i++)
 		stats.stated_ns[STATED_P50 + i] =
 		    r->values[P50 + i] != UNKNOWN ? r->values[P50 + i] : 0;
-	if ((stats.has_alloc = first && r->values[MEMORY] != UNKNOWN))
+	stats.has_alloc = first && r->values[MEMORY] != UNKNOWN;
+	if (stats.has_alloc)
 		stats.alloc_bytes = r->values[MEMORY];
-	key.phase = field == BACKWARD ? PHASE_BACKWARD : PHASE_FORWARD;
-	key.category = field == WALL ? WALL_CATEGORY : NULL;
+	key.phase = entry == BACKWARD ? PHASE_BACKWARD : PHASE_FORWARD;
+	key.category = entry == WALL ? WALL_CATEGORY : NULL;
 	/* The same inputs measured again are another record: means do not add up. */
 	for (int n = 2; file_stats(f, key)->calls != 0 && n < REPEATS_MAX; n++) {
 		snprintf(node, sizeof(node), "repeat %d", n);
@@ -77,7 +79,8 @@ add_record(struct file *f, const struct record *r)
 		add_pass(f, key, r, wall ? WALL : FORWARD, true);
 	if (r->values[BACKWARD] != UNKNOWN)
 		add_pass(f, key, r, BACKWARD, !wall && r->values[FORWARD] == UNKNOWN);
-	file_set_engine(f, "OpPerf");
+	file_set_engine(f, OPPERF_ENGINE);
+	file_source(f)->kind = SOURCE_OTHER_BENCH;
 	profile_note(
 	    f->profile, "OpPerf gives means: an op's time is for one call with each set of inputs");
 }
@@ -88,22 +91,22 @@ read_record(struct file *f, const char *name, const cJSON *object)
 	struct record r = record_of(name);
 
 	for (const cJSON *item = object->child; item != NULL; item = item->next) {
-		enum field field = 0;
+		enum entry entry = 0;
 
-		while (field < FIELDS && !text_starts(item->string, spellings[field][0]))
-			field++;
+		while (entry < ENTRIES && !text_starts(item->string, spellings[entry][0]))
+			entry++;
 		if (text_starts(item->string, "avg_time_mem_alloc_")) /* Its older name. */
-			field = MEMORY;
-		if (field == MEMORY && strstr(item->string, "_gpu") != NULL)
+			entry = MEMORY;
+		if (entry == MEMORY && strstr(item->string, "_gpu") != NULL)
 			r.device = "gpu";
-		if (field == INPUTS)
+		if (entry == INPUTS)
 			r.inputs = item;
-		else if (field < INPUTS &&
-		    (r.values[field] == UNKNOWN ||
+		else if (entry < INPUTS &&
+		    (r.values[entry] == UNKNOWN ||
 			text_is(
-			    item->string + MIN(strlen(item->string), strlen(spellings[field][0])),
+			    item->string + MIN(strlen(item->string), strlen(spellings[entry][0])),
 			    name)))
-			r.values[field] = json_file_amount(item, field == MEMORY ? 3 : 6);
+			r.values[entry] = json_file_amount(item, entry == MEMORY ? 3 : 6);
 	}
 	add_record(f, &r);
 }
@@ -141,8 +144,8 @@ const struct file_format opperf_format = { "OpPerf JSON",
 	.whole = opperf_whole };
 
 struct layout {
-	size_t columns[FIELDS]; /* Plus one. */
-	size_t n;		/* 0 outside a table. */
+	size_t columns[ENTRIES]; /* Plus one. */
+	size_t n;		 /* 0 outside a table. */
 	char separator;
 };
 
@@ -155,9 +158,9 @@ read_heading(struct layout *l, const char *line)
 	*l = (struct layout){ .separator = line[strcspn(line, "|\t;,")] };
 	l->n = split_cells(copy, l->separator, cells, COUNT(cells));
 	for (size_t i = 0; i < l->n; i++)
-		for (enum field field = 0; field < FIELDS; field++)
-			if (strcasestr(cells[i], spellings[field][1]) != NULL) {
-				l->columns[field] = i + 1;
+		for (enum entry entry = 0; entry < ENTRIES; entry++)
+			if (strcasestr(cells[i], spellings[entry][1]) != NULL) {
+				l->columns[entry] = i + 1;
 				break;
 			}
 	free(copy);
@@ -188,19 +191,20 @@ read_row(struct file *f, const struct layout *l, char **cells)
 	cJSON *inputs;
 	struct error err;
 
-	for (enum field field = 0; field < INPUTS; field++) {
-		const char *cell = cells[l->columns[field]];
+	for (enum entry entry = 0; entry < INPUTS; entry++) {
+		const char *cell = cells[l->columns[entry]];
 
-		r.values[field] =
+		r.values[entry] =
 		    json_file_amount(&(cJSON){ .type = cJSON_String, .valuestring = (char *)cell },
-			field == MEMORY ? 3 : 6);
-		if (r.values[field] == UNKNOWN && strpbrk(cell, "0123456789") != NULL)
+			entry == MEMORY ? 3 : 6);
+		if (r.values[entry] == UNKNOWN && strpbrk(cell, "0123456789") != NULL)
 			return file_error(
 			    f, "line %zu: \"%s\" is not a plain number", f->line, cell);
 	}
 	unescape_entities(cells[l->columns[OPERATOR]]);
 	unescape_entities(cells[l->columns[INPUTS]]);
-	if ((inputs = python_literal_parse(cells[l->columns[INPUTS]], NULL, &err)) == NULL)
+	inputs = python_literal_parse(cells[l->columns[INPUTS]], NULL, &err);
+	if (inputs == NULL)
 		inputs = cJSON_CreateString(
 		    text_is(cells[l->columns[INPUTS]], "---") ? "" : cells[l->columns[INPUTS]]);
 	r.inputs = inputs;
@@ -224,9 +228,11 @@ opperf_line(struct file *f, void *state, char *line)
 	}
 	if (l->n == 0 || strchr(line, l->separator) == NULL)
 		return 0;
-	n = split_cells(copy = xformat("%s", line), l->separator, cells + 1, CELLS_MAX);
+	copy = xformat("%s", line);
+	n = split_cells(copy, l->separator, cells + 1, CELLS_MAX);
 	for (size_t i = 0; i <= CELLS_MAX; i++)
-		cells[i] = i == 0 || i > n ? none : cells[i];
+		if (i == 0 || i > n)
+			cells[i] = none;
 	if (n + 1 >= l->n &&
 	    cells[l->columns[OPERATOR]][strspn(cells[l->columns[OPERATOR]], ":- ")] != '\0')
 		result = read_row(f, l, cells);

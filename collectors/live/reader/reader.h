@@ -39,8 +39,8 @@ struct seen_label {
 	VEC(size_t) lanes;
 	VEC(uint64_t) open; /* These runs, and those from `begun` on, were not counted yet. */
 	uint64_t begun;
-	const struct seg_iterations *iterations; /* Or NULL. */
-	uint64_t followed;			 /* Its entries that have been read. */
+	const struct seg_metrics *metrics; /* Or NULL. */
+	uint64_t followed;		   /* Its entries that have been read. */
 };
 
 struct seen_lane {
@@ -114,6 +114,6 @@ void rests_count(struct reader *r);
 
 /* rings.c */
 void reader_spans(struct reader *r, bool follow);
-void reader_iterations(struct reader *r, size_t index); /* Of that label. */
+void reader_metrics(struct reader *r, size_t index); /* Of that label. */
 
 #endif

@@ -1,4 +1,4 @@
-/* Copies the spans and iterations that are still in a segment's rings. */
+/* Copies the spans and metrics that are still in a segment's rings. */
 #include <sys/param.h>
 
 #include <stdlib.h>
@@ -54,35 +54,35 @@ reader_spans(struct reader *r, bool follow)
 }
 
 static void
-add_iteration(struct series *series, const struct seg_iteration *entry)
+add_entry(struct series *series, const struct seg_run_metrics *entry)
 {
-	size_t n = series->iterations.n, first = less(n, entry->amends);
+	size_t n = series->metrics.n, first = less(n, entry->amends);
 
-	if (entry->amends == 0 && (n == 0 || entry->index > series->iterations.at[n - 1].index))
-		*PUSH(series->iterations) = (struct iteration){ entry->index, entry->epoch };
-	for (size_t i = first; i < series->iterations.n; i++)
-		for (int time = 0; time < IGNITE_TIMES; time++)
-			series->iterations.at[i].ns[time] += entry->ns[time];
+	if (entry->amends == 0 && (n == 0 || entry->index > series->metrics.at[n - 1].index))
+		*PUSH(series->metrics) = (struct run_metrics){ entry->index, entry->epoch };
+	for (size_t run = first; run < series->metrics.n; run++)
+		for (int i = 0; i < SEG_METRICS_MAX; i++)
+			series->metrics.at[run].values[i] += entry->values[i];
 }
 
 void
-reader_iterations(struct reader *r, size_t index)
+reader_metrics(struct reader *r, size_t index)
 {
 	struct seen_label *label = &r->labels.at[index];
-	const struct seg_iterations *log = label->iterations;
+	const struct seg_metrics *log = label->metrics;
 	uint64_t head;
 
-	_Static_assert(SEG_TIMES == IGNITE_TIMES, "an entry is an iteration");
+	_Static_assert(SEG_METRICS_MAX <= METRICS_MAX, "a profile has room for an entry");
 	if (log == NULL)
 		return;
-	/* Pairs with the release in optop_iteration(). */
+	/* Pairs with the release in write_entry(). */
 	head = atomic_load_explicit(&log->head, memory_order_acquire);
 	for (uint64_t i = MAX(label->followed, less(head, HISTORY_MAX)); i < head; i++) {
-		struct seg_iteration entry = log->ring[i % SEG_HISTORY];
+		struct seg_run_metrics entry = log->ring[i % SEG_HISTORY];
 
 		atomic_thread_fence(memory_order_acquire);
 		if (atomic_load_explicit(&log->head, memory_order_relaxed) - i < SEG_HISTORY)
-			add_iteration(&r->source->series.at[index], &entry);
+			add_entry(&r->source->series.at[index], &entry);
 	}
 	label->followed = head;
 	series_trim(&r->source->series.at[index]);

@@ -362,7 +362,7 @@ reader_sample(struct reader *r)
 	reader_walk(r);
 	for (size_t i = 0; i < r->labels.n; i++) {
 		read_label(r, i);
-		reader_iterations(r, i);
+		reader_metrics(r, i);
 	}
 	for (size_t i = 0; i < r->labels.n; i++)
 		for (enum kept kind = 0; kind < KEPT_RUNS; kind++)

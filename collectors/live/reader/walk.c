@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "collectors/live/reader/reader.h"
+#include "core/formats/released.h"
 
 #define ONCE(field) (*(const volatile __typeof__(field) *)&(field))
 
@@ -56,6 +57,7 @@ meet_engine(struct reader *r, struct object o)
 	snprintf(engines, sizeof(engines), "%s%s%s", others != NULL ? others : "",
 	    others != NULL ? ", " : "", text != NULL ? text : "");
 	r->source->engine = text_of(&r->profile->texts, engines);
+	r->source->kind = released_kind(r->source->engine);
 	return 0;
 }
 
@@ -156,13 +158,37 @@ meet_carry(struct reader *r, struct object o)
 }
 
 static size_t
-meet_iterations(struct reader *r, struct object o)
+meet_metric_names(struct reader *r, struct object o)
 {
-	const struct seg_iterations *shared = o.at;
+	const struct seg_metric_names *shared = o.at;
+	size_t label = reader_find(r, ONCE(shared->label), SEG_LABEL);
+	const char *cursor = shared->names, *name = take_text(r, &cursor, o);
+
+	if (label == SIZE_MAX || name == NULL)
+		return SIZE_MAX;
+	for (int i = 0; i < SEG_METRICS_MAX && *name != '\0'; i++) {
+		size_t size = strcspn(name, " ");
+
+		if (size == 0)
+			return SIZE_MAX;
+		series_add_metric(
+		    &r->source->series.at[label], text_intern(&r->profile->texts, name, size));
+		name += size + strspn(name + size, " ");
+	}
+	return label;
+}
+
+static size_t
+meet_metrics(struct reader *r, struct object o)
+{
+	const struct seg_metrics *shared = o.at;
 	size_t label = reader_find(r, ONCE(shared->label), SEG_LABEL);
 
-	if (label != SIZE_MAX)
-		r->labels.at[label].iterations = shared;
+	if (label == SIZE_MAX)
+		return SIZE_MAX;
+	r->labels.at[label].metrics = shared;
+	if (r->source->series.at[label].nmetrics == 0)
+		released_name_metrics(&r->profile->texts, &r->source->series.at[label]);
 	return label;
 }
 
@@ -187,8 +213,9 @@ static const struct {
 	[SEG_LANE] = { sizeof(struct seg_lane), meet_lane },
 	[SEG_SLOT] = { sizeof(struct seg_slot), meet_slot },
 	[SEG_CARRY] = { sizeof(struct seg_carry), meet_carry },
-	[SEG_ITERATIONS] = { sizeof(struct seg_iterations), meet_iterations },
+	[SEG_METRICS] = { sizeof(struct seg_metrics), meet_metrics },
 	[SEG_REST] = { sizeof(struct seg_rest), meet_rest },
+	[SEG_METRIC_NAMES] = { sizeof(struct seg_metric_names), meet_metric_names },
 };
 
 static bool
@@ -202,7 +229,10 @@ meet(struct reader *r, uint32_t used)
 	if (type == 0 || o.size == 0 || o.size % SEG_ALIGN != 0 || o.size > used - r->walked)
 		return false;
 	if (type < COUNT(types)) {
-		if (o.size < types[type].least_size || (index = types[type].meet(r, o)) == SIZE_MAX)
+		if (o.size < types[type].least_size)
+			return false;
+		index = types[type].meet(r, o);
+		if (index == SIZE_MAX)
 			return false;
 		*map_at(&r->objects, r->walked) = index * 16 + type;
 	}

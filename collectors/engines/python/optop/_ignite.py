@@ -14,7 +14,7 @@ from typing import Any, Generator, Iterator
 
 from . import _native
 
-# The times of an iteration, in the order of struct seg_iteration.
+# The times of an iteration, in the order that viewers assume if they do not read the names.
 TIMES = (
     "processing dataflow STARTED COMPLETED EPOCH_STARTED EPOCH_COMPLETED "
     "ITERATION_STARTED ITERATION_COMPLETED GET_BATCH_STARTED GET_BATCH_COMPLETED"
@@ -77,7 +77,8 @@ class Watch:
 
     def publish(self, epoch: int, amends: int, ns: dict[str, int]) -> None:
         times = (ctypes.c_uint64 * len(TIMES))(*(ns.get(name, 0) for name in TIMES))
-        probe.optop_iteration(_native.encode(self.label), self.index or 0, epoch, amends, times)
+        label, names = _native.encode(self.label), " ".join(TIMES).encode()
+        probe.optop_run_metrics(label, self.index or 0, epoch, amends, names, times, len(TIMES))
 
     def before(self, event: str) -> None:
         if self.stage is not None and self.stage[1] == event:
@@ -215,7 +216,8 @@ def install(module: Any) -> None:
     global probe
     probe = _native.load()
     probe.optop_run_index.restype = ctypes.c_uint64
-    probe.optop_iteration.argtypes = (ctypes.c_char_p, *[ctypes.c_uint64] * 3, ctypes.c_void_p)
+    text, number = ctypes.c_char_p, ctypes.c_uint64
+    probe.optop_run_metrics.argtypes = (text, number, number, number, text, ctypes.c_void_p, number)
     if "_event_handlers" not in module.Engine._fire_event.__code__.co_names:
         raise RuntimeError(f"version {sys.modules['ignite'].__version__} failed its self-check")
     probe.optop_engine(b"Ignite", SPAN_COST_NS)

@@ -1,0 +1,100 @@
+#include "core/profile/fields.h"
+#include "core/profile/profile.h"
+
+#define LOST(kind) ((kind) * sizeof(uint64_t))
+#define SOURCE(member) offsetof(struct source, member)
+#define KEY(member) offsetof(struct key, member)
+#define COUNTS(member) offsetof(struct counts, member)
+#define RUN(member) offsetof(struct run, member)
+#define RUNS(member) offsetof(struct run_counts, member)
+#define UNTIMED(member) offsetof(struct untimed_case, member)
+
+/* clang-format off */
+
+/* Lost processes belong to no source, so a snapshot has them only in its totals. */
+static const struct field lost[] = {
+	{ "spans",      FIELD_COUNT, LOST(LOST_SPANS),      MERGE_GAIN, SAVED,   1 },
+	{ "mismatched", FIELD_COUNT, LOST(LOST_MISMATCHED), MERGE_GAIN, SAVED,   1 },
+	{ "too_deep",   FIELD_COUNT, LOST(LOST_DEEP),       MERGE_GAIN, SAVED,   1 },
+	{ "folded",     FIELD_COUNT, LOST(LOST_FOLDED),     MERGE_GAIN, SAVED,   1 },
+	{ "varied",     FIELD_COUNT, LOST(LOST_VARIED),     MERGE_GAIN, SAVED,   1 },
+	{ "processes",  FIELD_COUNT, LOST(LOST_PROCESSES),  MERGE_GAIN, UNSAVED, 1 },
+};
+
+/* The receiver of a stream has its own name for the host, and puts that in the source's. */
+static const struct field source[] = {
+	{ "name",         FIELD_TEXT,   SOURCE(name),         MERGE_OWN,     SAVED,        UNSENT },
+	{ "host",         FIELD_TEXT,   SOURCE(host),         MERGE_OWN,     SAVED,        UNSENT },
+	{ "stale",        FIELD_FLAG,   SOURCE(stale),        MERGE_OWN,     SAVED_IF_SET, UNSENT },
+	{ "command",      FIELD_TEXT,   SOURCE(command),      MERGE_OWN,     SAVED,        1 },
+	{ "engine",       FIELD_TEXT,   SOURCE(engine),       MERGE_OWN,     SAVED,        1 },
+	{ "pid",          FIELD_COUNT,  SOURCE(pid),          MERGE_OWN,     SAVED,        1 },
+	{ "rank",         FIELD_COUNT,  SOURCE(rank),         MERGE_OWN,     SAVED,        1 },
+	{ "started",      FIELD_DATE,   SOURCE(started),      MERGE_OWN,     SAVED,        1 },
+	{ "elapsed_ns",   FIELD_COUNT,  SOURCE(elapsed_ns),   MERGE_OWN,     SAVED,        1 },
+	{ "sample",       FIELD_SAMPLE, SOURCE(sample),       MERGE_LARGEST, SAVED,        1 },
+	{ "span_cost_ns", FIELD_COUNT,  SOURCE(span_cost_ns), MERGE_OWN,     SAVED,        1 },
+	{ "live",         FIELD_FLAG,   SOURCE(live),         MERGE_NEVER,   UNSAVED,      1 },
+	{ "standby",      FIELD_FLAG,   SOURCE(standby),      MERGE_LARGEST, SAVED,        1 },
+	{ "host_time",    FIELD_FLAG,   SOURCE(host_time),    MERGE_LARGEST, SAVED,        1 },
+	{ "lost",         FIELD_RECORD, SOURCE(lost),         MERGE_GAIN,    SAVED,        1, &lost_fields },
+	{ "run_cost",     FIELD_REAL,   SOURCE(run_cost),     MERGE_OWN,     SAVED_IF_SET, 2 },
+	{ "kind",         FIELD_CHOICE, SOURCE(kind),         MERGE_OWN,     SAVED_IF_SET, 2, source_kind_names },
+};
+
+/* A snapshot gathers variants under their op, and has the name and device there. */
+static const struct field key[] = {
+	{ "name",     FIELD_TEXT,   KEY(name),     MERGE_OWN, UNSAVED, 1 },
+	{ "device",   FIELD_TEXT,   KEY(device),   MERGE_OWN, UNSAVED, 1 },
+	{ "node",     FIELD_TEXT,   KEY(node),     MERGE_OWN, SAVED,   1 },
+	{ "category", FIELD_TEXT,   KEY(category), MERGE_OWN, SAVED,   1 },
+	{ "inputs",   FIELD_TEXT,   KEY(inputs),   MERGE_OWN, SAVED,   1 },
+	{ "label",    FIELD_TEXT,   KEY(label),    MERGE_OWN, SAVED,   1 },
+	{ "thread",   FIELD_TEXT,   KEY(thread),   MERGE_OWN, SAVED,   1 },
+	{ "phase",    FIELD_CHOICE, KEY(phase),    MERGE_OWN, SAVED,   1, phase_names },
+};
+
+static const struct field counts[] = {
+	{ "calls",      FIELD_SPAN_STATS, COUNTS(stats),      MERGE_GAIN,  SAVED,        1 },
+	{ "unfinished", FIELD_TALLY,      COUNTS(unfinished), MERGE_LEVEL, SAVED_IF_SET, 1 },
+};
+
+static const struct field run[] = {
+	{ "index",        FIELD_COUNT,  RUN(index),                     MERGE_OWN, SAVED, 1 },
+	{ "duration_ns",  FIELD_COUNT,  RUN(duration_ns),               MERGE_OWN, SAVED, 1 },
+	{ "start_ns",     FIELD_MOMENT, RUN(start_ns),                  MERGE_OWN, SAVED, 1 },
+	{ "forward_ns",   FIELD_COUNT,  RUN(phase_ns[PHASE_FORWARD]),   MERGE_OWN, SAVED, 1 },
+	{ "backward_ns",  FIELD_COUNT,  RUN(phase_ns[PHASE_BACKWARD]),  MERGE_OWN, SAVED, 1 },
+	{ "optimizer_ns", FIELD_COUNT,  RUN(phase_ns[PHASE_OPTIMIZER]), MERGE_OWN, SAVED, 1 },
+	{ "data_ns",      FIELD_COUNT,  RUN(phase_ns[PHASE_DATA]),      MERGE_OWN, SAVED, 1 },
+	{ "handler_ns",   FIELD_COUNT,  RUN(phase_ns[PHASE_HANDLER]),   MERGE_OWN, SAVED, 1 },
+};
+
+/* The start of a sum depends on where its mark ended, so run_counts_add() works that out. */
+static const struct field run_counts[] = {
+	{ "count",       FIELD_RUN_STATS, RUNS(stats),       MERGE_GAIN,    SAVED, 1 },
+	{ "recorded",    FIELD_COUNT,     RUNS(recorded),    MERGE_GAIN,    SAVED, 1 },
+	{ "recorded_ns", FIELD_COUNT,     RUNS(recorded_ns), MERGE_GAIN,    SAVED, 1 },
+	{ "gmean_count", FIELD_COUNT,     RUNS(log_count),   MERGE_GAIN,    SAVED, 1 },
+	{ "start_ns",    FIELD_MOMENT,    RUNS(first_ns),    MERGE_OWN,     SAVED, 1 },
+	{ "end_ns",      FIELD_MOMENT,    RUNS(end_ns),      MERGE_LARGEST, SAVED, 1 },
+	{ "log2_sum",    FIELD_REAL,      RUNS(log2_sum),    MERGE_GAIN,    SAVED, 1 },
+};
+
+/* A snapshot has these among its ops: see core/formats/released.h. */
+static const struct field untimed[] = {
+	{ "name",     FIELD_TEXT, UNTIMED(name),     MERGE_OWN, UNSAVED, 2 },
+	{ "inputs",   FIELD_TEXT, UNTIMED(inputs),   MERGE_OWN, UNSAVED, 2 },
+	{ "category", FIELD_TEXT, UNTIMED(category), MERGE_OWN, UNSAVED, 2 },
+	{ "failure",  FIELD_TEXT, UNTIMED(failure),  MERGE_OWN, UNSAVED, 2 },
+};
+
+/* clang-format on */
+
+const struct fields lost_fields = { lost, COUNT(lost) };
+const struct fields source_fields = { source, COUNT(source) };
+const struct fields key_fields = { key, COUNT(key) };
+const struct fields counts_fields = { counts, COUNT(counts) };
+const struct fields run_fields = { run, COUNT(run) };
+const struct fields run_counts_fields = { run_counts, COUNT(run_counts) };
+const struct fields untimed_fields = { untimed, COUNT(untimed) };
