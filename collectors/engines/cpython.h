@@ -28,12 +28,23 @@ enum python_kind {
 	PYTHON_DICT = 1 << 29
 };
 
+#define METH_VARARGS 1
+
+struct method_def {
+	const char *name;
+	struct object *(*call)(struct object *self, struct object *args);
+	int flags;
+	const char *doc;
+};
+
 /* The interpreter's own. */
 extern struct object PyFunction_Type, PyMethod_Type, _Py_NoneStruct; /* NOLINT */
 extern struct object *PyExc_Exception;
 void Py_IncRef(struct object *), Py_DecRef(struct object *); /* Both take NULL. */
 struct object *PyBool_FromLong(long);
 char *PyBytes_AsString(struct object *);
+struct object *PyCFunction_NewEx(
+    const struct method_def *, struct object *self, struct object *module);
 struct object *PyDict_GetItem(struct object *, struct object *key);
 struct object *PyDict_GetItemString(struct object *, const char *key);
 struct object *PyDict_New(void);

@@ -1,15 +1,16 @@
 /*
  * Runs inside runs.  They are ignored, but a missed end makes every later run look like one.  The
  * end was missed if the call that began the open run comes again with the same label, and from no
- * deeper in the stack, so that it is no recursion.  Runs of other labels may have come in between:
- * they are timed in case that happens.
+ * deeper in the stack, so that it is no recursion; or if the thread ends first.  Other runs may
+ * have come in between: they are timed in case that happens.
  */
 #include <string.h>
 
 #include "core/base/hash.h"
 #include "core/probe/probe.h"
 
-#define INNER_RUNS_MAX 1024
+#define INNER_RUNS_MAX 4096
+#define INNER_RUNS_ODD 20 /* So many are worth a note. */
 
 struct inner_run {
 	uint64_t start_ns, end_ns;
@@ -60,17 +61,20 @@ nest_inner_ends(struct nest *nest, const uint64_t *timed_ns)
 	nest->timing = false;
 	run = &nest->runs[nest->nruns++];
 	run->end_ns = timed_ns != NULL ? run->start_ns + *timed_ns : clock_now();
-	if (nest->nruns < INNER_RUNS_MAX)
+	if (nest->nruns != INNER_RUNS_ODD)
 		return;
 	probe_lock(&guard);
 	segment_note(SEG_NOTE,
-	    "over 1,000 runs began inside one run, and are ignored; is an optop_run_end() missing?");
+	    "many runs began inside one run, and are ignored while it is open; is an optop_run_end() missing?");
 	probe_leave(&guard);
 }
 
 void
 nest_count_inner(struct nest *nest)
 {
+	/* The first so many would pass for all of them. */
+	if (nest->nruns == INNER_RUNS_MAX)
+		return;
 	for (unsigned i = 0; i < nest->nruns; i++)
 		run_record(nest->runs[i].label, nest->runs[i].start_ns, nest->runs[i].end_ns);
 }

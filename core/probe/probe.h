@@ -272,6 +272,7 @@ bool run_is_allowed(void);
 void run_open(struct thread *t, const char *label, bool visible);
 void run_finish(struct thread *t, uint64_t end_ns, const uint64_t *timed_ns, bool whole);
 void run_abandon(struct thread *t);
+void run_thread_ends(struct thread *t); /* A run that others began inside has missed its end. */
 void run_record(const char *label, uint64_t start_ns, uint64_t end_ns);
 
 /* guess.c */

@@ -215,6 +215,22 @@ tell_follower(struct thread *t)
 		config.follower(optop_recording() || task_any_records(t));
 }
 
+static void
+give_up_on_end(struct thread *t)
+{
+	segment_lose(SEG_LOST_MISMATCHED, 1);
+	suspect_open_spans(t);
+	run_abandon(t);
+	nest_count_inner(&t->nest);
+}
+
+void
+run_thread_ends(struct thread *t)
+{
+	if (t->run_depth > 0 && !t->guessed && t->nest.nruns > 0)
+		give_up_on_end(t);
+}
+
 /* With no `site`, the caller cannot have missed an end. */
 static void
 begin_own_run(const char *label, const void *site, const void *frame)
@@ -227,12 +243,8 @@ begin_own_run(const char *label, const void *site, const void *frame)
 		poke(&probe.own_runs, true);
 	if (thread_own(t)->guessed)
 		guess_give_up(thread_own(t));
-	if (t->run_depth > 0 && nest_missed_end(&t->nest, label, site, frame)) {
-		segment_lose(SEG_LOST_MISMATCHED, 1);
-		suspect_open_spans(t);
-		run_abandon(t);
-		nest_count_inner(&t->nest);
-	}
+	if (t->run_depth > 0 && nest_missed_end(&t->nest, label, site, frame))
+		give_up_on_end(t);
 	if (t->run_depth == 0) {
 		nest_open(&t->nest, label, site, frame);
 		run_open(t, label, true);

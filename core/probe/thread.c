@@ -24,6 +24,7 @@ retire(void *unused)
 	if (t == NULL)
 		return;
 	task_drop_all(t);
+	run_thread_ends(t);
 	guess_give_up(t);
 	span_give_up(t, t->frames);
 	probe_lock(&guard);
@@ -35,10 +36,19 @@ retire(void *unused)
 	probe_leave(&guard);
 }
 
-/* A plug-in that was linked with liboptop.a may be unloaded before its threads end. */
+/*
+ * The thread that calls exit() is not retired.  A plug-in that was linked with liboptop.a may be
+ * unloaded before its threads end.
+ */
 __attribute__((destructor)) static void
 unload(void)
 {
+	struct thread *t = thread_self != NULL ? thread_enter_own(false) : NULL;
+
+	if (t != NULL) {
+		run_thread_ends(t);
+		thread_leave(t);
+	}
 	if (have_exit_key)
 		pthread_key_delete(exit_key);
 }

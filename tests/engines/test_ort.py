@@ -116,13 +116,15 @@ def test_from_c(library):
 
 
 @pytest.mark.parametrize("version", ["1.23", "newest"])
-def test_a_fall_back_to_another_provider(version):
+@pytest.mark.parametrize("name, runs, first", [("fallback", 6, 6), ("ended_and_copied", 30, 5)])
+def test_a_session_that_is_made_anew_or_handed_on(version, name, runs, first):
     python = need_file(CACHE / "old-ort/bin/python") if version == "1.23" else PYTHON
     write_model("chain", "model.onnx")
-    command = python, JOBS / "ort.py", "fallback"
+    command = python, JOBS / "ort.py", name
     p = profile("--duration", 60, "--", *command)
     assert result(p.output) == result(run(*command).stdout)
-    assert (p.counts, p.calls["MatMul"]) == ({LABEL: 6}, 18)
+    recorded = first if version == "1.23" else runs
+    assert (p.counts, p.calls["MatMul"]) == ({LABEL: runs}, 3 * recorded)
 
 
 @pytest.fixture

@@ -267,6 +267,24 @@ def test_a_pause_does_not_make_a_part_of_a_run_the_best():
     assert (best["aten::linear"]["calls"], best["aten::neg"]["calls"]) == (3, 1000)
 
 
+def test_a_pause_between_separate_models_does_not_either():
+    need("torch")
+    runs = watch("pauses.py", "separate_models").runs["infer 8x64"]
+    assert ops_of(runs["best"])["aten::linear"]["calls"] == 3
+
+
+def test_skipped_runs_end_where_recorded_ones_do():
+    need("torch")
+    runs = watch("pauses.py", "long_tail", "--sample", 4).runs["infer 8x64"]
+    assert runs["count"] == 13 and "aten::mm" not in ops_of(runs["last"])
+
+
+def test_a_step_may_call_its_model_again_without_gradients():
+    need("torch")
+    p = watch("pauses.py", "double_q")
+    assert p.counts == {"train 8x64": 20} and p.runs["train 8x64"]["min_ns"] >= 10 * MS
+
+
 def test_an_engine_can_be_left_out():
     need("torch")
     assert profile("--engines", "!torch", "--", PYTHON, JOBS / "pytorch.py", "direct").calls == {}

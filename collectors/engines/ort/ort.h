@@ -58,6 +58,7 @@ EXPORT void optop_ort_session_prefix(char prefix[PREFIX_SIZE]);
 
 /* A NULL session is one that failed to be made.  It is forgotten while it can still be called. */
 EXPORT void optop_ort_session_made(void *session, const char *model, const char *prefix);
+EXPORT void optop_ort_session_settles(void *session); /* Ends the profile of its first runs. */
 EXPORT void optop_ort_session_goes(void *session);
 
 /* Around a run, with its first input's shape.  Options are never NULL. */

@@ -127,14 +127,22 @@ optop_ort_session_made(void *address, const char *model, const char *prefix)
 }
 
 void
+optop_ort_session_settles(void *address)
+{
+	struct session *s = address != NULL ? find(address) : NULL;
+
+	if (s != NULL && s->first != NULL)
+		first_runs_record(s->first, ort.session_end, address);
+}
+
+void
 optop_ort_session_goes(void *address)
 {
 	struct session *s = address != NULL ? find(address) : NULL;
 
 	if (s == NULL)
 		return;
-	if (s->first != NULL)
-		first_runs_record(s->first, ort.session_end, address);
+	optop_ort_session_settles(address);
 	s->address = NULL; /* Another thread may be just leaving `first`, so that stays. */
 }
 

@@ -107,10 +107,22 @@ function_of(struct object *self)
 	return ((const struct stand_in *)python_body(self))->function;
 }
 
+static struct object *
+reduce_to_name(struct object *function, struct object *protocol)
+{
+	(void)protocol;
+	return PyObject_GetAttrString(function, "__qualname__");
+}
+
+/* pickle and copy go by a function's type, and treat anything that reduces to a name alike. */
+static const struct method_def reduce = { "__reduce_ex__", reduce_to_name, METH_VARARGS };
+
 /* Even its __class__ is the function's, so that inspect takes it for one. */
 static struct object *
 stand_in_get(struct object *self, struct object *name)
 {
+	if (PyUnicode_CompareWithASCIIString(name, reduce.name) == 0)
+		return PyCFunction_NewEx(&reduce, function_of(self), NULL);
 	return PyObject_GetAttr(function_of(self), name);
 }
 

@@ -13,23 +13,46 @@
 #define BATCH 32 /* Timings between updates. */
 #define MEMORY 8 /* Batches in the running mean. */
 
+static _Thread_local struct {
+	uint64_t sum_ns, naming_ns;
+	unsigned count;
+} batch;
+
+void
+cost_count_naming(uint64_t ns)
+{
+	batch.naming_ns += ns;
+}
+
+/* Threads may lose one another's updates, with no harm. */
+static void
+follow(double span_ns)
+{
+	static _Atomic bool warm; /* The first batch has all the first times. */
+	static _Atomic double mean_ns;
+	double old_ns = mean_ns;
+
+	if (!atomic_exchange(&warm, true))
+		return;
+	if (old_ns != 0)
+		span_ns = old_ns + (span_ns - old_ns) / MEMORY;
+	mean_ns = span_ns;
+	optop_span_cost((uint32_t)span_ns);
+}
+
 void
 cost_count(uint64_t ns)
 {
-	static _Thread_local struct {
-		uint64_t sum_ns;
-		unsigned count;
-	} batch;
-	static _Atomic double mean_ns; /* Threads may lose one another's updates, with no harm. */
-	double span_ns, old_ns = mean_ns;
+	double callback_ns;
 
 	if (ns > LONGEST_NS)
 		return;
 	batch.sum_ns += ns;
-	if (++batch.count < BATCH)
+	batch.count++;
+	if (batch.count < BATCH)
 		return;
-	span_ns = ALL_TO_OURS * 2 * (double)batch.sum_ns / BATCH; /* A span is two callbacks. */
-	batch.sum_ns = batch.count = 0;
-	mean_ns = span_ns = old_ns == 0 ? span_ns : old_ns + (span_ns - old_ns) / MEMORY;
-	optop_span_cost((uint32_t)span_ns);
+	callback_ns = ALL_TO_OURS * (double)batch.sum_ns / BATCH +
+	    (double)batch.naming_ns / (BATCH * COST_PERIOD);
+	memset(&batch, 0, sizeof(batch));
+	follow(2 * callback_ns); /* A span is two callbacks. */
 }

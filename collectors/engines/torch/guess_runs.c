@@ -36,11 +36,11 @@ struct thread {
 	bool step_hooked;	/* The step that is under way has gone through its hook. */
 	enum need need;
 	uint64_t start_ns, last_ns;
-	uint64_t wait_ns; /* Since when a held run has been waiting for its model. */
-	uint64_t
-	    paused_ns; /* When it was last busy before a pause that no model has followed, or 0. */
+	uint64_t wait_ns;   /* Since when a held run has been waiting for its model. */
+	uint64_t paused_ns; /* The start of a pause that no model has followed, or 0. */
+	unsigned backwards; /* The count of backward passes, at its last call with gradients. */
 	uint16_t models[MODELS_MAX]; /* The outermost modules called in this run. */
-	unsigned nmodels, repeats;
+	unsigned nmodels, repeats, targets;
 	char size[SIZE_TEXT], optimizer[64];
 };
 
@@ -49,7 +49,7 @@ int __cxa_thread_atexit_impl(void (*function)(void *), void *arg, void *library)
 extern void *__dso_handle;							  /* NOLINT */
 
 static _Thread_local struct thread self;
-static _Atomic unsigned optimizers;
+static _Atomic unsigned optimizers, backwards;
 static _Atomic bool has_learnt;	    /* There has been a backward pass or a step. */
 static _Atomic bool learns_in_eval; /* One followed a model that was not in training mode. */
 static _Atomic bool fruitless, has_stepped;
@@ -121,7 +121,7 @@ forget_run(struct thread *t)
 {
 	t->state = RUN_NONE;
 	t->unnamed = t->fetched = t->raised = false;
-	t->nmodels = t->repeats = 0;
+	t->nmodels = t->repeats = t->targets = 0;
 	t->paused_ns = 0;
 }
 
@@ -246,6 +246,15 @@ patience_ns_of(const struct thread *t)
 	return expects_more && pause_ns_of(t) < LONG_PAUSE_NS ? LONG_PAUSE_NS : pause_ns_of(t);
 }
 
+/* Viewers have counted the run.  It may have been cut short, so it shows only how many at least. */
+static void
+forget_rested(struct thread *t)
+{
+	if (t->nmodels > usual_of(t))
+		learn_usual(t);
+	forget_run(t);
+}
+
 void
 runs_op_begins(void)
 {
@@ -256,7 +265,7 @@ runs_op_begins(void)
 	if (t->state != RUN_INFERRING)
 		return;
 	if (!optop_guess_resume())
-		forget_run(t);
+		forget_rested(t);
 	else if (t->paused_ns == 0 && less(optop_now(), t->last_ns) > pause_ns_of(t))
 		t->paused_ns = t->last_ns;
 }
@@ -310,6 +319,7 @@ runs_backward_begins(void)
 {
 	has_learnt = true;
 	fruitless = false;
+	backwards++;
 	if (self.state == RUN_INFERRING && !optop_guess_resume())
 		forget_run(&self);
 }
@@ -348,12 +358,30 @@ count_optimizers(unsigned count)
 	optimizers = count == 0 && needs_ranges ? 1 : count;
 }
 
+/* A step may call its model again without gradients, for a target, before it goes backward. */
+static bool
+makes_target(struct thread *t, const struct model_call *call)
+{
+	if (call->gradients || !call->training || t->backwards != backwards)
+		return false;
+	t->targets++;
+	return t->targets < FRUITLESS_CALLS;
+}
+
+static bool
+goes_on(struct thread *t, const struct model_call *call, bool steps, bool again)
+{
+	if (t->state == RUN_TRAINING)
+		return steps || !again || makes_target(t, call);
+	return t->state == RUN_INFERRING && !steps && !again;
+}
+
 void
 runs_model_begins(const struct model_call *call)
 {
 	struct thread *t = &self;
 	bool learns = call->gradients && (call->training || learns_in_eval);
-	bool again, steps, goes_on;
+	bool again, steps;
 
 	if (call->optimizers != optimizers)
 		count_optimizers(call->optimizers);
@@ -361,12 +389,14 @@ runs_model_begins(const struct model_call *call)
 	if (has_stepped_inside(t) && has_met(t, call->module.model))
 		end_inner_steps(t);
 	again = has_met(t, call->module.model);
-	if (t->state == RUN_TRAINING && again && !has_learnt && ++t->repeats >= FRUITLESS_CALLS)
-		fruitless = true;
+	if (t->state == RUN_TRAINING && again && !has_learnt) {
+		t->repeats++;
+		fruitless |= t->repeats >= FRUITLESS_CALLS;
+	}
 	steps = learns && optimizers > 0 && !fruitless;
-	goes_on = t->state == RUN_TRAINING ? steps || !again :
-					     t->state == RUN_INFERRING && !steps && !again;
-	if (goes_on) {
+	if (steps)
+		t->backwards = backwards;
+	if (goes_on(t, call, steps, again)) {
 		meet(t, call->module);
 		return;
 	}
@@ -464,6 +494,7 @@ runs_prepare(void)
 	sometimes = optop_mode() != OPTOP_ALWAYS;
 	pthread_atfork(NULL, NULL, forget);
 	optop_follow_runs(follow_own_run);
-	if ((standby = optop_mode() == OPTOP_STANDBY))
+	standby = optop_mode() == OPTOP_STANDBY;
+	if (standby)
 		set_need(&self, NEED_UNKNOWN);
 }

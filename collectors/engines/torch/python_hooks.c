@@ -59,8 +59,11 @@ identify(struct object *object, struct module *module)
 	uint64_t bits;
 
 	if (code == NULL) {
+		uint64_t start_ns = optop_now();
+
 		python_enter_glue();
 		result = PyObject_CallFunctionObjArgs(glue.learn, object, NULL);
+		cost_count_naming(optop_now() - start_ns);
 		if (!python_leave_glue(result))
 			return false;
 		Py_DecRef(result);
@@ -153,7 +156,7 @@ enter_model(struct module module, struct object *const *args, size_t count, stru
 	struct model_call call = { module, .gradients = abi_gradients_on(),
 		.optimizers = (unsigned)PyDict_Size(glue.optimizers) };
 
-	call.training = call.gradients && is_training(args[0]);
+	call.training = (call.gradients || runs_await_step()) && is_training(args[0]);
 	describe_call(call.size, args, count, keywords);
 	spans_enter_model(&call);
 }

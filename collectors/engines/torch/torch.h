@@ -46,9 +46,9 @@ bool abi_gradients_on(void);
 bool abi_in_backward(void);
 
 /* cost.c */
-#define COST_PERIOD \
-	61 /* One callback in so many is timed.  It is prime, and so keeps step with no model. */
+#define COST_PERIOD 61 /* One callback in so many is timed.  A prime keeps step with no model. */
 void cost_count(uint64_t ns);
+void cost_count_naming(uint64_t ns); /* Of a new module.  Some models make one in every call. */
 
 /* spans.c */
 void spans_begin(const void *function, enum scope scope);

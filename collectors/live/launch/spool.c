@@ -195,7 +195,7 @@ become_keeper(struct spool spool)
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	signal(SIGCHLD, SIG_IGN);
 	setsid();
-	prctl(PR_SET_NAME, "optop-log");
+	prctl(PR_SET_NAME, "log-keeper"); /* `pkill -9 optop` is not meant for it. */
 	if (chdir("/") == -1 || fork() != 0)
 		_exit(0);
 	spool.memory = fcntl(spool.memory, F_DUPFD, 2);

@@ -189,6 +189,20 @@ def test_the_runs_of_too_many_tasks_are_still_timed():
     assert p.runs["a"]["min_ns"] >= 310 * MS and "768 tasks" in p["notes"][0]
 
 
+def test_the_runs_of_tasks_that_share_a_context_are_still_timed():
+    code = """
+import contextvars
+
+async def together():
+    shared = contextvars.copy_context()
+    await asyncio.gather(*(asyncio.create_task(client('a', .01, 3), context=shared) for _ in "abcde"))
+
+asyncio.run(together())"""
+    p = profile("--", PYTHON, "-c", TASKS + code)
+    assert (p.counts, p.calls["wait"], p["lost"]["mismatched"]) == ({"a": 15}, 15, 0)
+    assert "share a Context" in p["notes"][0]
+
+
 def test_a_generators_block_may_be_closed_from_another_task():
     code = """
 async def stream():

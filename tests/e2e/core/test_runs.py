@@ -40,6 +40,18 @@ def test_a_run_that_holds_all_later_ones_is_pointed_out():
     assert "optop_run_end() missing" in p["notes"][0]
 
 
+@pytest.mark.parametrize("first", ["load", "step"])
+@pytest.mark.parametrize("ending", ["exit(0)", "pthread_exit(0)"])
+def test_a_missed_end_whose_begin_never_comes_again_is_found_at_the_end(first, ending):
+    compile_engine(
+        "#include <pthread.h>\n#include <stdlib.h>\n"
+        f'int main(void) {{ optop_run_begin("{first}"); for (int i = 0; i < 500; i++) {{'
+        f'optop_run_begin("step"); optop_run_end(); }} {ending}; }}'
+    )
+    p = profile("--", "./a.out")
+    assert (p.counts, p["lost"]["mismatched"]) == ({"step": 500}, 1)
+
+
 def test_recursion_is_no_missed_end():
     compile_engine(
         'void f(int n) { optop_run_begin("x"); if (n) f(n - 1); optop_run_end(); }'

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import copy
 import ctypes
 import hashlib
 import json
@@ -84,6 +85,18 @@ def interrupted():
             while True:
                 session.run(None, {"x": X[:1]})
     return digest(session.run(None, {"x": X})[0] for _ in range(30))
+
+
+def ended_and_copied():
+    _, session = load()
+    for turn in range(30):
+        session.run(None, {"x": X})
+        if turn == 4:
+            options = session.get_session_options()
+            seen = options.enable_profiling, options.profile_file_prefix, session.end_profiling()
+        if turn == 9:
+            session = copy.copy(session)
+    return seen, session.get_profiling_start_time_ns()
 
 
 def unoptimized():

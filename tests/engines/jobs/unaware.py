@@ -168,6 +168,30 @@ def overridden_methods():
 
 
 @group("eager")
+def a_callers_locals():
+    class Configured(nn.Module):
+        def __init__(self, width):
+            super().__init__()
+            settings = locals()
+            probe = nn.Linear(4, width)(X)
+            self.seen = sorted(settings), probe.shape
+
+    return Configured(3).seen
+
+
+@group("eager")
+def a_metaclass():
+    class Watchful(type):
+        def __getattribute__(cls, name):
+            asked.append(name)
+            return super().__getattribute__(name)
+
+    asked = []
+    Watchful("Watched", (Net,), {})()(X)
+    return asked
+
+
+@group("eager")
 def modes():
     seen = []
 
@@ -311,6 +335,13 @@ def ignite():
     print(inspect.signature(Engine.run), inspect.isfunction(Engine.run), len(engine.run.__doc__))
     print(inspect.getsource(Engine._fire_event)[:40], Engine.run.__qualname__)
     engine.run([1])
+
+
+@group("others")
+def ignites_methods():
+    from ignite.engine import Engine
+
+    return pickle.dumps(Engine.run), copy.deepcopy(Engine.run) is Engine.run
 
 
 @group("others")

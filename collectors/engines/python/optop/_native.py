@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     Around = Callable[..., Generator[Any, bool, None]]
 
 CO_OPTIMIZED = 1
+USERS_OF_LOCALS = frozenset(("locals", "vars", "exec", "f_locals"))
 MODE_STANDBY = 3  # Of enum optop_mode.
 PHASES = ("forward", "backward", "optimizer", "data", "handler")
 
@@ -149,8 +150,14 @@ def define(
 
 
 def variables(frame: FrameType) -> dict[str, Any]:
-    """Before 3.13, looking leaves a copy in the frame, which would keep what it deletes alive."""
-    snapshot, code = frame.f_locals, frame.f_code
+    """Before 3.13, looking updates the dict that locals() gives, so one that may use it is left
+    alone.  It also leaves a copy in the frame, which would keep what that deletes alive.
+    """
+    code = frame.f_code
+    shares = code.co_flags & CO_OPTIMIZED and USERS_OF_LOCALS.intersection(code.co_names)
+    if sys.version_info < (3, 13) and shares:
+        return {}
+    snapshot = frame.f_locals
     found = dict(snapshot)
     only_ours = sys.getrefcount(snapshot) <= 3 and sys.gettrace() is None
     if sys.version_info < (3, 13) and code.co_flags & CO_OPTIMIZED and only_ours:

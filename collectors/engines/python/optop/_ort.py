@@ -29,7 +29,7 @@ METHODS = {
 ort: Any
 native: ctypes.CDLL
 profiling: dict[int, Any] = {}  # Native sessions whose profile is yet to be ended.
-sessions: dict[int, int] = {}  # The id of each native session, by that of its wrapper.
+farewells: dict[int, Any] = {}  # By wrapper: what tells the C half that its session goes.
 idle_options: list[Any] = []  # Ours, for runs that are given none.
 
 
@@ -50,6 +50,7 @@ def install(module: Any) -> None:
     native.optop_ort_install_python.restype = ctypes.c_bool
     native.optop_ort_session_made.argtypes = pointer, ctypes.c_char_p, ctypes.c_char_p
     native.optop_ort_session_goes.argtypes = native.optop_ort_run_leaves.argtypes = (pointer,)
+    native.optop_ort_session_settles.argtypes = (pointer,)
     native.optop_ort_run_begins.argtypes = pointer, pointer, pointer, ctypes.c_size_t
     trial = ort.RunOptions()
     trial.only_execute_path_to_fetches = True
@@ -59,6 +60,7 @@ def install(module: Any) -> None:
         return
     _native.stand_in(ort.InferenceSession, "_create_inference_session", create)
     cls = ort.capi._pybind_state.InferenceSession
+    _native.stand_in(cls, "end_profiling", settle_first)
     for name, places in METHODS.items():
         if hasattr(cls, name):
             _native.stand_in(cls, name, runner(*places))
@@ -67,8 +69,8 @@ def install(module: Any) -> None:
 
 
 def create(wrapper: Any, /, *_: object, **__: object) -> Generator[None, bool, None]:
-    if id(wrapper) in sessions:  # set_providers() makes the native session anew.
-        let_go(id(wrapper))
+    if id(wrapper) in farewells:  # set_providers() makes the native session anew.
+        farewells.pop(id(wrapper))()
     theirs, prefix = wrapper._sess_options, ctypes.create_string_buffer(PREFIX_SIZE)
     if theirs and theirs.enable_profiling:
         native.optop_ort_stand_aside()
@@ -83,6 +85,10 @@ def create(wrapper: Any, /, *_: object, **__: object) -> Generator[None, bool, N
     finally:
         if prefix.value:
             options.enable_profiling, options.profile_file_prefix = False, before
+        if made and prefix.value:
+            own = wrapper._sess_options  # By now, the session's copy.
+            own.enable_profiling, own.profile_file_prefix = False, before
+            wrapper._profiling_start_time_ns = 0
         if made:
             adopt(wrapper, prefix.value)
         else:
@@ -95,12 +101,22 @@ def adopt(wrapper: Any, prefix: bytes) -> None:
     if prefix:
         profiling[session] = wrapper._sess
     native.optop_ort_session_made(session, os.fsencode(wrapper._model_path or ""), prefix)
-    sessions[id(wrapper)] = session
-    weakref.finalize(wrapper, let_go, id(wrapper))
+    farewells[id(wrapper)] = weakref.finalize(wrapper._sess, native.optop_ort_session_goes, session)
+    weakref.finalize(wrapper, wrapper_goes, id(wrapper), session)
 
 
-def let_go(wrapper: int) -> None:
-    native.optop_ort_session_goes(sessions.pop(wrapper, None))
+def wrapper_goes(wrapper: int, session: int) -> None:
+    """A copy of it may still have the session.  If not, only we do, until its profile is ended."""
+    farewells.pop(wrapper, None)
+    if session in profiling:
+        native.optop_ort_session_settles(session)
+
+
+def settle_first(session: object) -> Generator[None, bool, None]:
+    """Otherwise the program would be given our profile."""
+    if id(session) in profiling:
+        native.optop_ort_session_settles(id(session))
+    yield from ()
 
 
 @functools.lru_cache(maxsize=256)

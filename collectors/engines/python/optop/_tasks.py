@@ -34,6 +34,8 @@ class Probe:
         self.thread_state.restype = ctypes.c_void_p
         # The task whose run is open.  The tasks that it makes inherit this.
         self.runner = contextvars.ContextVar("optop", default=0)
+        self.word_at = word.from_address
+        self.users: dict[int, list[int]] = {}  # By Context: a task's id, for each open block.
 
         def offset_of(context: object) -> int:
             offsets = range(0, 8 * STATE_WORDS, 8)
@@ -47,17 +49,29 @@ class Probe:
         if self.offset == 0:
             _native.warn("this Python's tasks failed their self-check: their runs are only timed")
 
-    def begin(self, label: bytes | None, span: int) -> int:
-        """The task's handle, or 0 if liboptop cannot follow it."""
+    def begin(self, task: object, label: bytes | None, span: int) -> tuple[int, int]:
+        """The task's handle, or 0 if liboptop cannot follow it; and its Context."""
         if self.offset == 0:
-            return 0
+            return 0, 0
         current = self.thread_state() + self.offset
+        context = self.word_at(current).value
+        if self.users.get(context, [id(task)])[0] != id(task):
+            _native.warn("tasks share a Context: while they overlap, their runs are only timed")
+            return 0, 0
         handle = int(self.library.optop_task_begin(current, self.runner.get(), label, span))
         if handle == 0:
             _native.warn("over 768 tasks at once: the runs of the rest are only timed")
-        elif label is not None:
+            return 0, 0
+        if label is not None:
             self.runner.set(handle)
-        return handle
+        self.users.setdefault(context, []).append(id(task))
+        return handle, context
+
+    def end(self, handle: int, context: int, span: int) -> None:
+        self.library.optop_task_end(handle, span)
+        self.users[context].pop()
+        if not self.users[context]:
+            del self.users[context]
 
     def record(self, label: bytes | None, span: int, start_ns: int) -> None:
         end_ns = self.library.optop_now()
@@ -82,7 +96,7 @@ class Entries:
     """The times that one block is open.  Its methods say whether they have dealt with the call."""
 
     def __init__(self) -> None:
-        self.by_task: dict[Any, list[tuple[int, int]]] = {}  # A handle, and when it began.
+        self.by_task: dict[Any, list[tuple[int, int, int]]] = {}  # Handle, Context and start.
         self.plain: list[None] = []  # One for each outside any task.
 
     def begin(self, label: bytes | None, span: int) -> bool:
@@ -92,7 +106,7 @@ class Entries:
             self.plain.append(None)
             return False
         _probe = _probe or Probe()
-        entry = _probe.begin(label, span), _probe.library.optop_now()
+        entry = *_probe.begin(task, label, span), _probe.library.optop_now()
         self.by_task.setdefault(task, []).append(entry)
         return True
 
@@ -105,11 +119,11 @@ class Entries:
             return False
         if task not in self.by_task:  # A generator is being closed from elsewhere.
             task = next(iter(self.by_task))
-        handle, start_ns = self.by_task[task].pop()
+        handle, context, start_ns = self.by_task[task].pop()
         if not self.by_task[task]:
             del self.by_task[task]
         if handle != 0:
-            _probe.library.optop_task_end(handle, span)
+            _probe.end(handle, context, span)
         else:
             _probe.record(label, span, start_ns)
         return True

@@ -68,6 +68,11 @@ def attributes(module: object) -> dict[str, Any]:
     return vars(torch.nn.Module)["__dict__"].__get__(module)  # type: ignore[no-any-return]
 
 
+def of_class(value: object, attribute: str) -> Any:
+    """Past any metaclass."""
+    return vars(type)[attribute].__get__(type(value))
+
+
 def members(module: object, kind: str) -> list[tuple[str, Any]]:
     table = attributes(module).get(kind)
     return list(dict.items(table)) if issubclass(type(table), dict) else []  # type: ignore[arg-type]
@@ -79,11 +84,10 @@ def children(module: object) -> list[tuple[str, Any]]:
 
 def owns_parameters(module: object) -> bool:
     """Scripted and quantized modules keep theirs out of sight."""
-    cls = type(module)
     return (
         any(parameter is not None for _, parameter in members(module, "_parameters"))
-        or "ScriptModule" in cls.__name__
-        or ".quantized." in str(cls.__module__)
+        or "ScriptModule" in of_class(module, "__name__")
+        or ".quantized." in str(of_class(module, "__module__"))
     )
 
 
@@ -129,7 +133,7 @@ def name_root(root: object) -> None:
         remember(modules, root, model << MODEL_SHIFT | IS_PART, None)
         return
     inner = dict(children(root)).get("_orig_mod", root)
-    name = type(inner).__name__
+    name: str = of_class(inner, "__name__")
     if type(attributes(inner).get("_c")) is torch._C.ScriptModule:
         name = attributes(inner)["_c"]._type().name()
     number, reference = root_numbers.setdefault(name, Numbers()).take(root)
@@ -163,7 +167,7 @@ def learn(module: object) -> None:
 def note_optimizer(optimizer: object) -> Generator[None, bool, None]:
     if id(optimizer) not in optimizers:
         number, reference = optimizer_numbers.take(optimizer)
-        name = _native.encode(f" {type(optimizer).__name__}#{number}")
+        name = _native.encode(f" {of_class(optimizer, '__name__')}#{number}")
         remember(optimizers, optimizer, name, reference)
         # torch has wrapped the class's step by now, and calls the original with *args.
         step = next(vars(cls)["step"] for cls in type(optimizer).__mro__ if "step" in vars(cls))

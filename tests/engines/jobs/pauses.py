@@ -1,0 +1,47 @@
+"""PyTorch programs whose runs are hard to tell apart.  The argument names one."""
+
+import sys
+import time
+
+import torch
+from torch import nn
+
+torch.set_num_threads(1)
+X = torch.ones(8, 64)
+
+
+def separate_models():
+    first, *others = (nn.Linear(64, 64) for _ in range(3))
+    with torch.no_grad():
+        for request in range(12):
+            x = first(X)
+            time.sleep(0.05 * (request == 1))
+            for model in others:
+                x = model(x)
+            time.sleep(0.02)
+
+
+def long_tail():
+    model, large = nn.Linear(64, 64), torch.ones(900, 900)
+    with torch.no_grad():
+        for _ in range(13):
+            model(X)
+            large @ large
+            time.sleep(0.05)
+
+
+def double_q():
+    model = nn.Linear(64, 64)
+    optimizer = torch.optim.SGD(model.parameters(), 0.001)
+    for _ in range(20):
+        values = model(X)
+        with torch.no_grad():
+            targets = model(X)
+        time.sleep(0.01)
+        (values - targets).sum().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+
+if __name__ == "__main__":
+    print("result:", globals()[sys.argv[1]]())
