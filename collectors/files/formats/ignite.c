@@ -2,7 +2,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "collectors/files/reader.h"
+#include "collectors/files/builder.h"
+#include "collectors/files/parse.h"
 
 #define CELLS_MAX 512
 #define LABEL "iteration"

@@ -4,7 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "collectors/files/builder.h"
 #include "collectors/files/json_file.h"
+#include "collectors/files/parse.h"
 
 #define CELLS_MAX 32
 #define REPEATS_MAX 100
