@@ -1,7 +1,4 @@
-/* What the readers have in common: adding to the profile within its limits, and reading numbers. */
-#include <ctype.h>
-
-#include "collectors/files/reader.h"
+#include "collectors/files/builder.h"
 #include "core/base/hash.h"
 
 struct source *
@@ -24,41 +21,43 @@ hash_of(uint64_t hash, const char *text)
 	return hash_bytes(hash, text, text != NULL ? strlen(text) : 0);
 }
 
-/* Whether a thing has been admitted before, or now can be. */
+/* Whether a name has been admitted before, or now can be. */
 static bool
-admit(struct file *f, uint64_t hash, size_t *count, size_t most)
+admit_name(struct admitted *admitted, uint64_t name)
 {
-	if (map_get(&f->admitted, hash) != 0)
+	if (map_get(&admitted->names, name) != 0)
 		return true;
-	if (*count >= most)
+	if (limits_fold_name(admitted->names.n))
 		return false;
-	++*count;
-	*map_at(&f->admitted, hash) = 1;
+	*map_at(&admitted->names, name) = 1;
 	return true;
 }
 
 static void
-apply_limits(struct file *f, struct key *key)
+apply_limits(struct admitted *admitted, struct key *key)
 {
-	uint64_t name = hash_of(1, key->name),
-		 family = hash_mix(hash_of(name, key->node), key->phase);
-	uint64_t variant =
-	    hash_of(hash_of(hash_of(family, key->inputs), key->category), key->device);
-	size_t shapes = map_get(&f->admitted, family);
+	uint64_t name = hash_of(1, key->name);
+	uint64_t family = hash_mix(hash_of(name, key->node), key->phase);
+	uint64_t variant = hash_of(family, key->inputs);
+	size_t shapes;
 
-	if (map_get(&f->admitted, variant) != 0)
+	variant = hash_of(variant, key->category);
+	variant = hash_of(variant, key->device);
+	if (map_get(&admitted->variants, variant) != 0)
 		return;
-	if (!admit(f, name, &f->names, NAMES_MAX))
+
+	if (!admit_name(admitted, name))
 		key->name = OTHER_NAME;
-	if (text_is(key->name, OTHER_NAME) || f->variants >= VARIANTS_MAX) {
-		*key = (struct key){ key->name, key->device, OTHER_NAME, NULL, OTHER_NAME,
-			key->label, key->thread, key->phase };
-	} else if (shapes >= (key->node != NULL ? SHAPES_MAX : SHAPES_MAX_NO_NODE) &&
-	    key->inputs != NULL) {
+	shapes = map_get(&admitted->shapes, family);
+	if (text_is(key->name, OTHER_NAME) || limits_fold_variant(admitted->variants.n)) {
+		key->node = OTHER_NAME;
+		key->category = NULL;
+		key->inputs = OTHER_NAME;
+	} else if (key->inputs != NULL && limits_fold_shape(shapes, key->node != NULL)) {
 		key->inputs = VARIED_NAME;
 	} else {
-		admit(f, variant, &f->variants, VARIANTS_MAX);
-		*map_at(&f->admitted, family) = shapes + 1;
+		*map_at(&admitted->variants, variant) = 1;
+		*map_at(&admitted->shapes, family) = shapes + 1;
 	}
 }
 
@@ -67,7 +66,7 @@ file_admit(struct file *f, struct key key)
 {
 	if (key.device == NULL)
 		key.device = HOST_DEVICE;
-	apply_limits(f, &key);
+	apply_limits(&f->admitted, &key);
 	return key_intern(&f->profile->texts, key);
 }
 
@@ -107,114 +106,9 @@ file_series(struct file *f, const char *label)
 struct run
 file_bare_run(uint64_t index, uint64_t duration_ns)
 {
-	return (struct run){ index, duration_ns, UNKNOWN,
-		{ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN } };
-}
+	struct run run = { .index = index, .duration_ns = duration_ns, .start_ns = UNKNOWN };
 
-static bool
-is_digit(char c)
-{
-	return c >= '0' && c <= '9';
-}
-
-static const char *
-parse_exponent(const char *p, long *shift)
-{
-	const char *digits = p + 1 + (p[1] == '+' || p[1] == '-');
-	bool negative = p[1] == '-';
-	long n = 0;
-
-	if (!is_digit(*digits))
-		return p;
-	for (p = digits; is_digit(*p); p++)
-		n = n < 100000000 ? n * 10 + (*p - '0') : n;
-	*shift += negative ? -n : n;
-	return p;
-}
-
-const char *
-parse_decimal(const char *text, int shift, bool comma, int64_t *value)
-{
-	const char *first = text + (*text == '-' || *text == '+'), *p = first, *last, *end;
-	long whole = shift; /* How many digits there are before the point, once it is shifted. */
-	uint64_t n = 0;
-
-	while (is_digit(*p))
-		p++;
-	whole += p - first;
-	if ((*p == '.' && (p > first || is_digit(p[1]))) ||
-	    (comma && *p == ',' && p > first && is_digit(p[1])))
-		for (p++; is_digit(*p);)
-			p++;
-	if ((end = last = p) == first)
-		return NULL;
-	if (*p == 'e' || *p == 'E')
-		end = parse_exponent(p, &whole);
-	for (p = first; whole >= 0 && (p < last || n > 0); whole--) {
-		unsigned digit;
-
-		p += p < last && !is_digit(*p);
-		digit = p < last ? (unsigned)(*p++ - '0') : 0;
-		if (whole > 0 && n >= INT64_MAX / 20)
-			return NULL;
-		n = whole > 0 ? n * 10 + digit : n + (digit >= 5);
-	}
-	*value = *text == '-' ? -(int64_t)n : (int64_t)n;
-	return end;
-}
-
-const char *
-parse_time(const char *text, uint64_t *ns)
-{
-	static const struct {
-		const char *name;
-		int shift;
-	} units[] = { { "ns", 0 }, { "us", 3 }, { "µs", 3 }, { "ms", 6 }, { "s", 9 } };
-	int64_t value;
-	const char *unit = parse_decimal(text += strspn(text, " \t"), 0, true, &value);
-
-	for (size_t i = 0; unit != NULL && i < COUNT(units); i++)
-		if (text_starts(unit += *unit == ' ', units[i].name) &&
-		    parse_decimal(text, units[i].shift, true, &value) && value >= 0) {
-			*ns = (uint64_t)value;
-			return unit + strlen(units[i].name);
-		}
-	return NULL;
-}
-
-uint64_t
-time_after(const char *line, const char *words)
-{
-	uint64_t ns;
-
-	return (line = strstr(line, words)) != NULL &&
-		parse_time(line + strlen(words), &ns) != NULL ?
-	    ns :
-	    UNKNOWN;
-}
-
-size_t
-split_cells(char *line, char separator, char **cells, size_t most)
-{
-	size_t n = 0;
-
-	for (char *p = line, ending = separator; ending != '\0' && n < most; p++) {
-		char *out = cells[n++] = p += strspn(p, " ");
-		bool quoted = *p == '"';
-
-		for (p += quoted; *p != '\0' && (quoted || *p != separator); p++) {
-			if (quoted && *p == '"' && !(quoted = *++p == '"')) {
-				p--;
-				continue;
-			}
-			p += separator == '|' && p[0] == '\\' &&
-			    ispunct((unsigned char)p[1]); /* Markdown's escape. */
-			*out++ = *p;
-		}
-		ending = *p;
-		while (out > cells[n - 1] && out[-1] == ' ')
-			out--;
-		*out = '\0';
-	}
-	return n;
+	for (size_t i = 0; i < COUNT(run.phase_ns); i++)
+		run.phase_ns[i] = UNKNOWN;
+	return run;
 }

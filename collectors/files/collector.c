@@ -1,4 +1,4 @@
-/* The collector of files, folders and pipes.  It reads them in turn, a little at a time. */
+/* The collector of files, folders and pipes.  They are read in turn, a little at a time. */
 #include <sys/stat.h>
 
 #include <errno.h>
@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "collectors/collector.h"
-#include "collectors/files/reader.h"
 #include "collectors/files/folder.h"
+#include "collectors/files/reader.h"
 
 #define CHUNK (128 << 10)
 
@@ -22,7 +22,8 @@ struct files {
 	struct status *status;
 	uint64_t warmup;
 	VEC(struct input) inputs;
-	size_t next, skipped;
+	size_t current; /* The input that is being read. */
+	size_t skipped;
 	uint64_t total_bytes, read_bytes;
 
 	int fd; /* -1 between files. */
@@ -32,32 +33,50 @@ struct files {
 	char chunk[CHUNK];
 };
 
+static int add_input(struct files *fs, const char *path, bool optional, struct error *err);
+
+static int
+add_folder(struct files *fs, const char *path, struct error *err)
+{
+	struct names names;
+	int result = 0;
+
+	if (folder_list(path, &names, err) == -1)
+		return -1;
+	if (names.all.n == 0)
+		result = error_set(err, "%s: the folder has no files", path);
+	for (size_t i = 0; i < names.all.n && result == 0; i++) {
+		char *inner = xformat("%s/%s", path, names.all.at[i]);
+
+		result = add_input(fs, inner, true, err);
+		free(inner);
+	}
+	names_free(&names);
+	return result;
+}
+
 static int
 add_input(struct files *fs, const char *path, bool optional, struct error *err)
 {
-	struct names names;
 	struct stat status;
-	int result = 0;
+	int result = text_is(path, "-") ? fstat(STDIN_FILENO, &status) : stat(path, &status);
 
-	if ((text_is(path, "-") ? fstat(STDIN_FILENO, &status) : stat(path, &status)) == -1)
+	if (result == -1)
 		return error_set(err, "%s: %s", path, strerror(errno));
-	if (!S_ISDIR(status.st_mode)) {
-		*PUSH(fs->inputs) = (struct input){ xformat("%s", path), optional };
-		fs->total_bytes += (uint64_t)status.st_size;
-		return 0;
-	}
-	if (folder_list(path, &names, err) == -1)
-		return -1;
-	EACH(name, names.all) {
-		char *inner = xformat("%s/%s", path, *name);
+	if (S_ISDIR(status.st_mode))
+		return add_folder(fs, path, err);
+	*PUSH(fs->inputs) = (struct input){ xformat("%s", path), optional };
+	fs->total_bytes += (uint64_t)status.st_size;
+	return 0;
+}
 
-		result = result == 0 ? add_input(fs, inner, true, err) : -1;
-		free(inner);
-	}
-	if (names.all.n == 0)
-		result = error_set(err, "%s: the folder has no files", path);
-	names_free(&names);
-	return result;
+static int
+open_input(const char *path)
+{
+	if (text_is(path, "-"))
+		return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
+	/* A named pipe may have no writer yet. */
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 static int
@@ -66,19 +85,18 @@ open_next(struct files *fs, struct error *err)
 	const char *path;
 	struct stat status;
 
-	if (fs->next == fs->inputs.n || fs->stopped) {
+	if (fs->current == fs->inputs.n || fs->stopped) {
 		fs->status->ended = true;
 		fs->status->live = false;
 		fs->status->progress = -1;
 		return 0;
 	}
-	path = fs->inputs.at[fs->next].path;
-	/* A named pipe may have no writer yet. */
-	fs->fd = text_is(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) :
-				      open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	path = fs->inputs.at[fs->current].path;
+	fs->fd = open_input(path);
 	if (fs->fd == -1 || fstat(fs->fd, &status) == -1)
 		return error_set(err, "%s: %s", path, strerror(errno));
-	fs->status->live = fs->pipe = !S_ISREG(status.st_mode);
+	fs->pipe = !S_ISREG(status.st_mode);
+	fs->status->live = fs->pipe;
 	fs->status->progress = fs->pipe ? -1 : 0;
 	file_init(&fs->file, path, fs->profile, fs->warmup, &fs->err);
 	return 0;
@@ -96,16 +114,21 @@ close_file(struct files *fs)
 	fs->file.path = NULL;
 }
 
+/* Moves on from a file whose reading gave `result`.  A folder's files may be skipped, but not all.
+ */
 static int
 end_file(struct files *fs, int result, struct error *err)
 {
-	bool skip = result == -1 && fs->file.unknown && fs->inputs.at[fs->next].optional &&
-	    ++fs->skipped < fs->inputs.n;
+	bool skip = false;
 
+	if (result == -1 && fs->file.unknown && fs->inputs.at[fs->current].optional) {
+		fs->skipped++;
+		skip = fs->skipped < fs->inputs.n;
+	}
 	if (skip)
 		file_note(&fs->file, "skipped: not a known format");
 	close_file(fs);
-	fs->next++;
+	fs->current++;
 	if (result == 0 || skip)
 		return open_next(fs, err);
 	*err = fs->err;
@@ -128,7 +151,9 @@ files_pump(void *self, struct error *err)
 		fs->status->progress = (double)fs->read_bytes / (double)(fs->total_bytes + 1);
 	if (size == 0)
 		return end_file(fs, file_finish(&fs->file, true), err);
-	return file_feed(&fs->file, fs->chunk, (size_t)size) == 0 ? 0 : end_file(fs, -1, err);
+	if (file_feed(&fs->file, fs->chunk, (size_t)size) == -1)
+		return end_file(fs, -1, err);
+	return 0;
 }
 
 static int
@@ -138,7 +163,9 @@ files_sample(void *self, bool spans, struct error *err)
 
 	(void)spans;
 	fs->profile->marks.now_ns = fs->status->live ? monotonic_ns() : 0;
-	return fs->stopped && fs->fd != -1 ? end_file(fs, file_finish(&fs->file, false), err) : 0;
+	if (fs->stopped && fs->fd != -1)
+		return end_file(fs, file_finish(&fs->file, false), err);
+	return 0;
 }
 
 static int
@@ -174,16 +201,22 @@ files_open(const struct target *target, struct profile *p, struct status *status
 
 	fs->profile = p;
 	fs->status = status;
-	fs->warmup =
-	    target->recording.warmup != NULL ? strtoull(target->recording.warmup, NULL, 10) : 0;
+	if (target->recording.warmup != NULL)
+		fs->warmup = strtoull(target->recording.warmup, NULL, 10);
 	fs->fd = -1;
-	EACH(path, target->files)
-		result = result == 0 ? add_input(fs, *path, false, err) : -1;
+	for (size_t i = 0; i < target->files.n && result == 0; i++)
+		result = add_input(fs, target->files.at[i], false, err);
 	if (result == 0 && open_next(fs, err) == 0)
 		return fs;
 	files_close(fs);
 	return NULL;
 }
 
-const struct collector files_collector = { files_open, files_fd, files_pump, files_sample,
-	files_stop, files_close };
+const struct collector files_collector = {
+	.open = files_open,
+	.fd = files_fd,
+	.pump = files_pump,
+	.sample = files_sample,
+	.stop = files_stop,
+	.close = files_close,
+};

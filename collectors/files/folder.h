@@ -8,7 +8,7 @@ struct names {
 	VEC(char *) all;
 };
 
-/* Its regular files, other than hidden ones, in an order in which rank2 comes before rank10. */
+/* Lists the regular files that are not hidden, so ordered that rank2 comes before rank10. */
 int folder_list(const char *path, struct names *names, struct error *err);
 void names_free(struct names *names);
 

@@ -5,7 +5,10 @@
 #include "collectors/files/reader.h"
 #include "core/formats/python_literal.h"
 
-/* The value that starts a line, after any title.  NULL, with the file's error set, if it is bad. */
+/*
+ * Parses the first object or list, after any title, and moves *text past it.  Returns NULL, with
+ * the file's error set, if the value is bad.
+ */
 cJSON *json_file_parse(struct file *f, const char **text);
 
 /* A number, or a string of one, times 10^shift; UNKNOWN if it is not one. */

@@ -7,6 +7,13 @@
 #include "core/formats/snapshot.h"
 
 #define WHOLE_MAX (2000u << 20)
+#define SEARCH_OVERLAP                                                            \
+	256 /* Bytes that are searched again, for a sign that came in two pieces. \
+	     */
+#define SPACES " \t\r\n"
+
+#define NO_BREAK_SPACE 0xa0
+#define ZERO_WIDTH_NO_BREAK_SPACE 0xfeff
 
 static int
 read_snapshot(struct file *f, const char *text, size_t size)
@@ -14,13 +21,16 @@ read_snapshot(struct file *f, const char *text, size_t size)
 	if (f->warmup > 0)
 		return file_error(
 		    f, "--warmup cannot apply to a snapshot, whose runs are already added up");
-	return snapshot_read(f->profile, text, size, f->err) == -1 ?
-	    file_error(f, "%s", f->err->text) :
-	    0;
+	if (snapshot_read(f->profile, text, size, f->err) == -1)
+		return file_error(f, "%s", f->err->text);
+	return 0;
 }
 
-const struct file_format snapshot_format = { "optop snapshots",
-	(const char *const[]){ "format", NULL }, .whole = read_snapshot };
+const struct file_format snapshot_format = {
+	.name = "optop snapshots",
+	.signs = (const char *const[]){ "format", NULL },
+	.whole = read_snapshot,
+};
 
 static const struct file_format *const formats[FORMATS] = { &snapshot_format, &trace_format,
 	&opperf_format, &trtexec_format, &opperf_md_format, &ignite_format, &ficus_format,
@@ -29,8 +39,9 @@ static const struct file_format *const formats[FORMATS] = { &snapshot_format, &t
 void
 file_init(struct file *f, const char *path, struct profile *p, uint64_t warmup, struct error *err)
 {
-	*f = (struct file){ text_is(path, "-") ? "standard input" : path, p, .err = err,
-		.warmup = warmup };
+	*f = (struct file){ .path = path, .profile = p, .err = err, .warmup = warmup };
+	if (text_is(path, "-"))
+		f->path = "standard input";
 	for (size_t i = 0; i < FORMATS; i++)
 		f->states[i] = xcalloc(1, formats[i]->state_size + 1);
 }
@@ -44,7 +55,9 @@ file_free(struct file *f)
 		free(f->states[i]);
 	}
 	decoder_free(&f->decoder);
-	map_free(&f->admitted);
+	map_free(&f->admitted.names);
+	map_free(&f->admitted.variants);
+	map_free(&f->admitted.shapes);
 	free(f->text.at);
 }
 
@@ -76,14 +89,15 @@ static int
 refuse_unknown(struct file *f)
 {
 	char names[512] = "";
+	bool empty = f->line == 0 && f->text.n == 0;
 
 	for (size_t i = 0; i < FORMATS; i++)
 		append(names, sizeof(names), "%s%s", i > 0 ? ", " : "", formats[i]->name);
 	f->unknown = true;
 	if (f->decoder.packing == PACKING_BROKEN)
 		return file_error(f, "its gzip data is damaged");
-	return file_error(f, "%s; optop reads: %s",
-	    f->line == 0 && f->text.n == 0 ? "it is empty" : "not a known format", names);
+	return file_error(
+	    f, "%s; optop reads: %s", empty ? "it is empty" : "not a known format", names);
 }
 
 static void *
@@ -96,86 +110,141 @@ state_of(struct file *f)
 	return f->states[i];
 }
 
-/* Where a key, in either kind of quotes and with its colon, first starts before `end`; or NULL. */
+/* Whether the text at `found` is a whole key, in either kind of quotes and with its colon. */
+static bool
+is_key(const char *found, const char *key)
+{
+	const char *after = found + strlen(key);
+	char quote = found[-1];
+
+	if (after[-1] == '_') /* Such a key goes on with an op's name. */
+		after += strcspn(after, "\"'\n");
+	if ((quote != '"' && quote != '\'') || *after != quote)
+		return false;
+	after += 1 + strspn(after + 1, SPACES);
+	if (*after != ':')
+		return false;
+	after += 1 + strspn(after + 1, SPACES);
+	/* Other tools have a "format" too, so only its value tells a snapshot. */
+	return !text_is(key, "format") || text_starts(after, "\"optop\"");
+}
+
+/* Where a key first starts before `end`, or NULL. */
 static const char *
 find_key(const char *text, const char *end, const char *key)
 {
-	for (const char *p = text; (p = memmem(p, (size_t)(end - p), key, strlen(key))) != NULL;
-	     p++) {
-		const char *after = p + strlen(key);
+	const char *p = text;
 
-		if (key[strlen(key) - 1] == '_') /* It goes on with an op's name. */
-			after += strcspn(after, "\"'\n");
-		if (p == text || (p[-1] != '"' && p[-1] != '\'') || *after != p[-1])
-			continue;
-		after += 1 + strspn(after + 1, " \t\r\n");
-		if (*after == ':' &&
-		    (!text_is(key, "format") ||
-			text_starts(after + 1 + strspn(after + 1, " \t\r\n"), "\"optop\"")))
+	while ((p = memmem(p, (size_t)(end - p), key, strlen(key))) != NULL) {
+		if (p > text && is_key(p, key))
 			return p;
+		p++;
 	}
 	return NULL;
 }
 
+/* The format whose sign comes first in the text wins. */
 static void
 recognise_json(struct file *f)
 {
-	const char *end = f->text.at + f->text.n, *found;
+	const char *start = f->text.at + less(f->searched, SEARCH_OVERLAP);
+	const char *end = f->text.at + f->text.n;
 
-	for (size_t i = 0; i < FORMATS; i++)
-		for (const char *const *sign = formats[i]->signs; sign != NULL && *sign != NULL;
-		     sign++)
-			if ((found = find_key(f->text.at + less(f->searched, 256), end, *sign)) !=
-			    NULL) {
+	for (size_t i = 0; i < FORMATS; i++) {
+		if (formats[i]->signs == NULL)
+			continue;
+		for (const char *const *sign = formats[i]->signs; *sign != NULL; sign++) {
+			const char *found = find_key(start, end, *sign);
+
+			if (found != NULL) {
 				f->format = formats[i];
 				end = found;
 			}
+		}
+	}
 	f->searched = f->text.n;
 }
 
+static size_t
+count_printable(const char *text, size_t size)
+{
+	size_t n = 0;
+
+	while (n < size && text[n] >= ' ' && text[n] < 0x7f)
+		n++;
+	return n;
+}
+
 /*
- * Copies a line without its colours and its no-break spaces.  Bytes that are not UTF-8 are taken
- * for Latin-1, which Windows's own code page is but for a few signs.
+ * Copies a character that is not printable ASCII, and returns how many bytes it took.  A byte that
+ * is not UTF-8 is taken for Latin-1, which differs from Windows's code page in only a few signs.
  */
+static size_t
+copy_special(struct bytes *line, const char *text, size_t size)
+{
+	uint32_t code;
+	size_t length = utf8_decode(text, size, &code);
+	char out[4];
+
+	if (length == 0) {
+		code = (unsigned char)*text;
+		length = 1;
+	}
+	if (code == '\033' && text[1] == '[') /* A colour: ESC [, numbers, and a letter. */
+		return 3 + strspn(text + 2, "0123456789;");
+	if (code == NO_BREAK_SPACE)
+		code = ' ';
+	if (code != 0 && code != ZERO_WIDTH_NO_BREAK_SPACE)
+		bytes_add(line, out, utf8_encode(out, code));
+	return length;
+}
+
+/* Copies a line as UTF-8, without its colours and its no-break spaces. */
 static void
 make_line(struct bytes *line, const char *text, size_t size)
 {
+	size_t used = 0;
+
 	line->n = 0;
 	bytes_add(line, "", 0);
-	for (size_t i = 0, length; i < size; i += length) {
-		uint32_t code;
-		char out[4];
+	while (used < size) {
+		size_t printable = count_printable(text + used, size - used);
 
-		length = 0;
-		while (i + length < size && text[i + length] >= ' ' && text[i + length] < 0x7f)
-			length++;
-		if (length > 0) {
-			bytes_add(line, text + i, length);
-			continue;
-		}
-		if ((length = utf8_decode(text + i, size - i, &code)) == 0)
-			code = (unsigned char)text[i + length++];
-		if (code == '\033' && text[i + 1] == '[')
-			length = 3 + strspn(text + i + 2, "0123456789;");
-		else if (code != 0 && code != 0xfeff)
-			bytes_add(line, out, utf8_encode(out, code == 0xa0 ? ' ' : code));
+		bytes_add(line, text + used, printable);
+		used += printable;
+		if (used < size)
+			used += copy_special(line, text + used, size - used);
 	}
 }
 
+/* Offers a line to each reader of lines, until one takes it.  Returns 0 or -1. */
 static int
-offer_line(struct file *f, struct bytes *line, const char *text, size_t size)
+offer_line(struct file *f, char *line)
 {
-	int result = 0;
+	for (size_t i = 0; i < FORMATS; i++) {
+		int taken;
 
-	make_line(line, text, size);
-	for (size_t i = 0; i < FORMATS && result == 0; i++)
-		if (formats[i]->line != NULL &&
-		    (result = formats[i]->line(f, f->states[i], line->at)) == 1)
+		if (formats[i]->line == NULL)
+			continue;
+		if ((taken = formats[i]->line(f, f->states[i], line)) == -1)
+			return -1;
+		if (taken == 1) {
 			f->format = formats[i];
-	return result;
+			break;
+		}
+	}
+	return 0;
 }
 
-/* Until the format is known, lines stay in the text: it may yet turn out to be JSON. */
+static int
+refuse_long_line(struct file *f)
+{
+	if (f->format == NULL)
+		return refuse_unknown(f);
+	return file_error(f, "line %zu is longer than the limit of 16 MiB", f->line + 1);
+}
+
+/* Until the format is known, lines stay in the text, since the file may turn out to be JSON. */
 static int
 read_lines(struct file *f, bool end)
 {
@@ -183,50 +252,51 @@ read_lines(struct file *f, bool end)
 	struct bytes line = { 0 };
 	int result = 0;
 
-	while (result != -1 && f->examined < f->text.n) {
+	while (result == 0 && f->examined < f->text.n) {
 		const char *start = f->text.at + f->examined, *p = start;
+		bool may_go_on;
 
 		while (p < stop && *p != '\n' && *p != '\r')
 			p++;
-		if (p - start > EVENT_MAX)
-			result = f->format == NULL ?
-			    refuse_unknown(f) :
-			    file_error(
-				f, "line %zu is longer than the limit of 16 MiB", f->line + 1);
-		if (result == -1 || (!end && (p == stop || (*p == '\r' && p + 1 == stop))))
+		if (p - start > EVENT_MAX) {
+			result = refuse_long_line(f);
+			break;
+		}
+		may_go_on = p == stop || (*p == '\r' && p + 1 == stop);
+		if (may_go_on && !end)
 			break;
 		f->line++;
-		result = offer_line(f, &line, start, (size_t)(p - start));
-		f->examined =
-		    (size_t)(p - f->text.at) + (p < stop) + (p[0] == '\r' && p[1] == '\n');
+		make_line(&line, start, (size_t)(p - start));
+		result = offer_line(f, line.at);
+		if (p[0] == '\r' && p[1] == '\n')
+			p += 2;
+		else if (p < stop)
+			p++;
+		f->examined = (size_t)(p - f->text.at);
 	}
 	free(line.at);
 	if (f->format != NULL || f->examined > EVENT_MAX) {
 		bytes_drop(&f->text, f->examined);
-		f->searched = f->examined = 0;
+		f->searched = 0;
+		f->examined = 0;
 	}
-	return result == -1 ? -1 : 0;
+	return result;
 }
 
 static int
-read_text(struct file *f, bool end)
+read_whole(struct file *f, bool end)
+{
+	if (f->text.n > WHOLE_MAX)
+		return file_error(
+		    f, "it is larger than the limit of 2,000 MiB for %s", f->format->name);
+	return end ? f->format->whole(f, f->text.at, f->text.n) : 0;
+}
+
+static int
+read_stream(struct file *f, bool end)
 {
 	ssize_t used;
 
-	if (f->format == NULL)
-		recognise_json(f);
-	if (f->format == NULL && f->line == 0 && strspn(f->text.at, "[") > NESTING_MAX)
-		return file_error(f, "JSON is nested deeper than the limit of %d", NESTING_MAX);
-	if (f->format == NULL && f->text.n > 65536 && strnlen(f->text.at, 4096) < 4096 &&
-	    f->line < 1000)
-		return refuse_unknown(f);
-	if (f->format == NULL || f->format->line != NULL)
-		return read_lines(f, end);
-	if (f->format->whole != NULL && f->text.n > WHOLE_MAX)
-		return file_error(
-		    f, "it is larger than the limit of 2,000 MiB for %s", f->format->name);
-	if (f->format->whole != NULL)
-		return end ? f->format->whole(f, f->text.at, f->text.n) : 0;
 	/* An event that is still coming is looked at again only when there is much more of it. */
 	if (!end && f->text.n < 2 * f->waiting && f->text.n <= EVENT_MAX)
 		return 0;
@@ -237,14 +307,46 @@ read_text(struct file *f, bool end)
 	return 0;
 }
 
+/* A large file with a NUL near its start, and few lines. */
+static bool
+looks_binary(const struct file *f)
+{
+	return f->text.n > 65536 && strnlen(f->text.at, 4096) < 4096 && f->line < 1000;
+}
+
+/* A file is read as lines for as long as it has no format. */
+static bool
+reads_lines(const struct file *f)
+{
+	return f->format == NULL || f->format->line != NULL;
+}
+
+static int
+read_text(struct file *f, bool end)
+{
+	if (f->format == NULL)
+		recognise_json(f);
+	if (f->format == NULL && f->line == 0 && strspn(f->text.at, "[") > NESTING_MAX)
+		return file_error(f, "JSON is nested deeper than the limit of %d", NESTING_MAX);
+	if (f->format == NULL && looks_binary(f))
+		return refuse_unknown(f);
+	if (reads_lines(f))
+		return read_lines(f, end);
+	if (f->format->whole != NULL)
+		return read_whole(f, end);
+	return read_stream(f, end);
+}
+
 static int
 decode(struct file *f, bool end)
 {
-	for (bool more = true; more;) {
+	bool more;
+
+	do {
 		more = decoder_run(&f->decoder, &f->text, end);
 		if (read_text(f, end && !more) == -1)
 			return -1;
-	}
+	} while (more);
 	return 0;
 }
 
@@ -261,8 +363,10 @@ settle(struct file *f)
 	EACH(series, f->source->series)
 		series_trim(series);
 	EACH(v, f->source->variants) {
-		uint64_t calls = v->counts.stats.calls != UNKNOWN ? v->counts.stats.calls : 0;
+		uint64_t calls = v->counts.stats.calls;
 
+		if (calls == UNKNOWN)
+			continue;
 		if (text_is(v->key.inputs, VARIED_NAME))
 			f->source->lost[LOST_VARIED] += calls;
 		else if (text_is(v->key.inputs, OTHER_NAME))
@@ -272,11 +376,31 @@ settle(struct file *f)
 		file_note(f, "--warmup changes nothing here: it has no single runs");
 }
 
+/* A log may mix the lines of several formats, so every reader of lines gets to finish. */
+static int
+finish_formats(struct file *f)
+{
+	for (size_t i = 0; i < FORMATS; i++) {
+		const struct file_format *format = formats[i];
+		bool used = format == f->format || (format->line != NULL && reads_lines(f));
+
+		if (used && format->finish != NULL && format->finish(f, f->states[i]) == -1)
+			return -1;
+	}
+	return 0;
+}
+
+static bool
+gave_nothing(const struct file *f)
+{
+	return f->source == NULL || (f->source->variants.n == 0 && f->source->series.n == 0);
+}
+
 int
 file_finish(struct file *f, bool whole)
 {
 	/* The last line of a text that was cut short is not to be trusted. */
-	if (!whole && (f->format == NULL || f->format->line != NULL))
+	if (!whole && reads_lines(f))
 		f->text.n = f->examined;
 	if (!whole)
 		file_note(f, "reading was stopped before its end");
@@ -284,18 +408,13 @@ file_finish(struct file *f, bool whole)
 		return -1;
 	if (f->format == NULL)
 		return whole ? refuse_unknown(f) : 0;
-	if (whole && f->decoder.packing >= PACKING_GZIP && !f->decoder.whole)
+	if (whole && decoder_cut_short(&f->decoder))
 		file_note(f, "its gzip data is cut short or damaged; this is what could be read");
-	for (size_t i = 0; i < FORMATS; i++)
-		if (formats[i]->finish != NULL &&
-		    (formats[i] == f->format ||
-			(formats[i]->line != NULL && f->format->line != NULL)) &&
-		    formats[i]->finish(f, f->states[i]) == -1)
-			return -1;
+	if (finish_formats(f) == -1)
+		return -1;
 	if (f->source != NULL)
 		settle(f);
-	if (whole && f->format != &snapshot_format &&
-	    (f->source == NULL || f->source->variants.n + f->source->series.n == 0))
+	if (whole && f->format != &snapshot_format && gave_nothing(f))
 		return file_error(f, "no span or time could be read from it (it was taken for: %s)",
 		    f->format->name);
 	return 0;

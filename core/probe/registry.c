@@ -4,6 +4,8 @@
  * Entries are added under the mutex and never change or go, so looking one up takes no lock.  The
  * registry is private memory; an op reaches the segment when a thread first records it.
  */
+#include <sys/param.h>
+
 #include <string.h>
 
 #include "core/base/filter.h"
@@ -16,6 +18,10 @@
 
 #define CHAINS 8192
 #define CHUNK (256u << 10)
+
+/* Where the parts of an id start.  ID_SUM() and ID_DEVICE() take them out again. */
+#define SUM_SHIFT 17
+#define DEVICE_SHIFT 20
 
 /* The kinds of entry, by the texts that tell them apart.  Only variants have ids. */
 enum kind { KIND_DEVICE, KIND_NAME, KIND_FAMILY /* an op, node and phase */, KIND_VARIANT };
@@ -31,8 +37,12 @@ struct entry {
 	struct entry *next;
 	uint64_t hash;
 	struct key key;
-	_Atomic uint32_t value;	     /* A device's number, a family's shapes, a variant's id. */
-	uint32_t offset, generation; /* Where and when it was published. */
+	union {
+		_Atomic uint32_t number; /* Of a device. */
+		_Atomic uint32_t shapes; /* Of a family. */
+		_Atomic uint32_t id;	 /* Of a variant. */
+	};
+	uint32_t offset, generation; /* Where and when a variant was published. */
 	char texts[];
 };
 
@@ -41,7 +51,7 @@ static struct {
 	struct entry *variants[ID_INDEXES];
 	_Atomic unsigned counts[KIND_VARIANT + 1];
 	_Atomic size_t bytes;
-	char *free;
+	char *free; /* The unused part of the latest chunk. */
 	size_t room;
 } registry;
 
@@ -52,7 +62,9 @@ text_size(const char *text)
 
 	if (size <= SEG_TEXT_MAX)
 		return size;
-	for (size = SEG_TEXT_MAX; size > SEG_TEXT_MAX - 3 && (text[size] & 0xc0) == 0x80;)
+	/* Cut before a UTF-8 character, which has up to three continuation bytes. */
+	size = SEG_TEXT_MAX;
+	while (size > SEG_TEXT_MAX - 3 && (text[size] & 0xc0) == 0x80)
 		size--;
 	return size;
 }
@@ -72,7 +84,7 @@ key_widen(struct key key, enum kind kind)
 	key.fold = SEG_EXACT;
 	key_set(&key, SEG_OP_INPUTS, "");
 	key_set(&key, SEG_OP_CATEGORY, "");
-	if (kind < KIND_FAMILY) {
+	if (kind == KIND_DEVICE || kind == KIND_NAME) {
 		key.phase = 0;
 		key_set(&key, SEG_OP_NODE, "");
 		key_set(&key, kind == KIND_NAME ? SEG_OP_DEVICE : SEG_OP_NAME, "");
@@ -135,17 +147,18 @@ find(struct key key)
 	return e;
 }
 
+/* Room for an entry, or NULL. */
 static struct entry *
-insert(struct key key, uint32_t value)
+allocate(size_t size)
 {
-	size_t size = (sizeof(struct entry) + key_size(&key) + 7) / 8 * 8;
 	struct entry *e;
-	char *text;
 
 	if (registry.room < size) {
-		if ((text = probe_map(CHUNK)) == NULL)
+		char *chunk = probe_map(CHUNK);
+
+		if (chunk == NULL)
 			return NULL;
-		registry.free = text;
+		registry.free = chunk;
 		registry.room = CHUNK;
 	}
 	/* The fence keeps the room within the chunk for a child that is forked right now. */
@@ -154,60 +167,98 @@ insert(struct key key, uint32_t value)
 	e = (struct entry *)(void *)registry.free;
 	registry.free += size;
 	registry.bytes += size;
-	registry.counts[key.kind]++;
+	return e;
+}
 
-	*e = (struct entry){ .hash = key_hash(&key), .key = key, .value = value };
+/* `number` is a device's number or a variant's id, and otherwise 0. */
+static struct entry *
+insert(struct key key, uint32_t number)
+{
+	struct entry *e = allocate(roundup(sizeof(*e) + key_size(&key), 8));
+	char *text;
+
+	if (e == NULL)
+		return NULL;
+	registry.counts[key.kind]++;
+	*e = (struct entry){ .hash = key_hash(&key), .key = key, .number = number };
 	text = e->texts;
-	for (int i = 0; i < SEG_OP_TEXTS; text += key.sizes[i++] + 1)
-		e->key.texts[i] = memcpy(text, key.texts[i], key.sizes[i]);
+	for (int i = 0; i < SEG_OP_TEXTS; i++) {
+		memcpy(text, key.texts[i], key.sizes[i]);
+		e->key.texts[i] = text;
+		text += key.sizes[i] + 1; /* A new chunk is zeroed, so the NUL is there. */
+	}
 	if (key.kind == KIND_VARIANT)
-		registry.variants[ID_INDEX(value)] = e;
+		registry.variants[ID_INDEX(e->id)] = e;
 	e->next = peek(&registry.chains[e->hash % CHAINS]);
+	/* Pairs with the acquire in find(). */
 	atomic_store_explicit(&registry.chains[e->hash % CHAINS], e, memory_order_release);
 	return e;
 }
 
 static struct entry *
-obtain(struct key key, uint32_t value)
+obtain(struct key key, uint32_t number)
 {
 	struct entry *e = find(key);
 
-	return e != NULL ? e : insert(key, value);
+	return e != NULL ? e : insert(key, number);
 }
 
-/* The variant that stands for `key` under the limits.  `why` names the one that it passed. */
+static bool
+is_new(struct key key)
+{
+	return find(key) == NULL;
+}
+
+static bool
+has_all_its_shapes(struct key key)
+{
+	const struct entry *family = find(key_widen(key, KIND_FAMILY));
+
+	return family != NULL &&
+	    limits_fold_shape(peek(&family->shapes), key.sizes[SEG_OP_NODE] > 0);
+}
+
+/* The variant that stands for `key` under the limits.  `why` names the limit that was passed. */
 static struct key
 apply_limits(struct key key, const char **why)
 {
-	bool full = peek(&registry.bytes) > BYTES_MAX;
+	bool out_of_bytes = peek(&registry.bytes) > BYTES_MAX;
+	unsigned devices = peek(&registry.counts[KIND_DEVICE]);
+	unsigned names = peek(&registry.counts[KIND_NAME]);
 	unsigned variants = peek(&registry.counts[KIND_VARIANT]);
-	const struct entry *family;
 
-	if (peek(&registry.counts[KIND_DEVICE]) >= DEVICES_MAX &&
-	    find(key_widen(key, KIND_DEVICE)) == NULL)
+	if (devices >= DEVICES_MAX && is_new(key_widen(key, KIND_DEVICE)))
 		key_set(&key, SEG_OP_DEVICE, OTHER_NAME);
-	if ((full || peek(&registry.counts[KIND_NAME]) >= NAMES_MAX) &&
-	    find(key_widen(key, KIND_NAME)) == NULL) {
+	if ((out_of_bytes || limits_fold_name(names)) && is_new(key_widen(key, KIND_NAME))) {
 		*why = "over 16,384 op names, or 64 MiB of them: the rest count as the op (other)";
 		return key_fold(key, true);
 	}
-	family = find(key_widen(key, KIND_FAMILY));
-	if (key.fold == SEG_EXACT && family != NULL &&
-	    peek(&family->value) >=
-		(key.sizes[SEG_OP_NODE] > 0 ? SHAPES_MAX : SHAPES_MAX_NO_NODE) &&
-	    find(key) == NULL) {
+	if (key.fold == SEG_EXACT && has_all_its_shapes(key) && is_new(key)) {
 		key.fold = SEG_VARIED;
 		key_set(&key, SEG_OP_INPUTS, VARIED_NAME);
 	}
-	if ((full || variants >= VARIANTS_MAX) && find(key) == NULL) {
+	if ((out_of_bytes || limits_fold_variant(variants)) && is_new(key)) {
+		/* Folded variants take ids and bytes too, and so have a limit of their own. */
+		bool exhausted =
+		    variants >= ID_INDEXES - LAST_IDS || peek(&registry.bytes) > 2 * BYTES_MAX;
+
 		*why =
 		    "over 65,536 variants, or 64 MiB of names: the rest count as their op's (other)";
 		key = key_fold(key, false);
-		if ((variants >= ID_INDEXES - LAST_IDS || peek(&registry.bytes) > 2 * BYTES_MAX) &&
-		    find(key) == NULL)
+		if (exhausted && is_new(key))
 			key = key_fold(key, true);
 	}
 	return key;
+}
+
+/* Which of a run's sums a variant's time goes to.  See ID_SUM(). */
+static unsigned
+sum_of(const struct key *key)
+{
+	bool on_host = strcmp(key->texts[SEG_OP_DEVICE], "cpu") == 0;
+	bool is_gaps = strcmp(key->texts[SEG_OP_NAME], OPTOP_GAPS) == 0;
+
+	return on_host && !is_gaps ? key->phase : SEG_PHASES;
 }
 
 static optop_id
@@ -215,11 +266,11 @@ add_variant(struct key key)
 {
 	const char *why = NULL;
 	struct entry *variant, *device, *family;
-	unsigned index = peek(&registry.counts[KIND_VARIANT]) + 1, sum;
+	unsigned index = peek(&registry.counts[KIND_VARIANT]) + 1;
 
 	key = apply_limits(key, &why);
 	if ((variant = find(key)) != NULL)
-		return variant->value;
+		return variant->id;
 	if (why != NULL)
 		segment_note(SEG_NOTE, why);
 	device = obtain(key_widen(key, KIND_DEVICE), peek(&registry.counts[KIND_DEVICE]));
@@ -227,20 +278,33 @@ add_variant(struct key key)
 	if (device == NULL || family == NULL || obtain(key_widen(key, KIND_NAME), 0) == NULL ||
 	    index >= ID_INDEXES)
 		return 0;
-	family->value += key.sizes[SEG_OP_INPUTS] > 0;
-	sum = key.phase;
-	if (strcmp(key.texts[SEG_OP_DEVICE], "cpu") != 0 ||
-	    strcmp(key.texts[SEG_OP_NAME], OPTOP_GAPS) == 0)
-		sum = SEG_PHASES;
-	variant = insert(key, device->value << 20 | sum << 17 | index);
-	return variant != NULL ? variant->value : 0;
+	if (key.sizes[SEG_OP_INPUTS] > 0)
+		family->shapes++;
+	variant = insert(key, device->number << DEVICE_SHIFT | sum_of(&key) << SUM_SHIFT | index);
+	return variant != NULL ? variant->id : 0;
+}
+
+static struct key
+key_of_desc(const struct optop_desc *desc)
+{
+	struct key key = { .kind = KIND_VARIANT, .phase = OPTOP_FORWARD };
+	bool has_device = desc->device != NULL && desc->device[0] != '\0';
+
+	key_set(&key, SEG_OP_NAME, desc->name);
+	key_set(&key, SEG_OP_DEVICE, has_device ? desc->device : "cpu");
+	key_set(&key, SEG_OP_NODE, desc->node);
+	key_set(&key, SEG_OP_CATEGORY, desc->category);
+	key_set(&key, SEG_OP_INPUTS, desc->inputs);
+	if ((unsigned)desc->phase < SEG_PHASES)
+		key.phase = desc->phase;
+	return key;
 }
 
 optop_id
 optop_define_sized(const struct optop_desc *given, size_t size)
 {
 	struct optop_desc desc = { 0 };
-	struct key key = { .kind = KIND_VARIANT };
+	struct key key;
 	const struct entry *variant;
 	const char *why;
 	struct guard guard;
@@ -248,23 +312,23 @@ optop_define_sized(const struct optop_desc *given, size_t size)
 
 	if (!probe_on() || given == NULL)
 		return 0;
-	memcpy(&desc, given, size < sizeof(desc) ? size : sizeof(desc));
+	memcpy(&desc, given, MIN(size, sizeof(desc)));
 	if (desc.name == NULL || !filter_match(config.filter, desc.name, desc.node, desc.category))
 		return 0;
-	key_set(&key, SEG_OP_NAME, desc.name);
-	key_set(&key, SEG_OP_DEVICE, desc.device != NULL && *desc.device ? desc.device : "cpu");
-	key_set(&key, SEG_OP_NODE, desc.node);
-	key_set(&key, SEG_OP_CATEGORY, desc.category);
-	key_set(&key, SEG_OP_INPUTS, desc.inputs);
-	key.phase = (unsigned)desc.phase < SEG_PHASES ? desc.phase : OPTOP_FORWARD;
+	key = key_of_desc(&desc);
+	if ((variant = find(key)) == NULL)
+		variant = find(apply_limits(key, &why));
+	if (variant != NULL)
+		return peek(&variant->id);
 
-	if ((variant = find(key)) != NULL || (variant = find(apply_limits(key, &why))) != NULL)
-		return peek(&variant->value);
-	if (!peek(&probe.broken) && probe_enter(&guard)) {
-		if (segment_open() && (id = add_variant(key)) == 0)
+	if (peek(&probe.broken) || !probe_enter(&guard))
+		return 0;
+	if (segment_open()) {
+		id = add_variant(key);
+		if (id == 0)
 			segment_note(SEG_NOTE, "out of memory: some ops are not recorded");
-		probe_leave(&guard);
 	}
+	probe_leave(&guard);
 	return id;
 }
 
@@ -277,8 +341,9 @@ optop_op(const char *name)
 bool
 registry_knows(optop_id id)
 {
-	return registry.variants[ID_INDEX(id)] != NULL &&
-	    registry.variants[ID_INDEX(id)]->value == id;
+	const struct entry *variant = registry.variants[ID_INDEX(id)];
+
+	return variant != NULL && variant->id == id;
 }
 
 optop_id
@@ -301,5 +366,6 @@ registry_publish(optop_id id, enum urgency urgency)
 	op->fold = e->key.fold;
 	memcpy(op->texts, e->texts, key_size(&e->key));
 	e->generation = config.generation;
-	return e->offset = segment_publish(op);
+	e->offset = segment_publish(op);
+	return e->offset;
 }

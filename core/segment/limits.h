@@ -2,15 +2,45 @@
 #ifndef SEGMENT_LIMITS_H
 #define SEGMENT_LIMITS_H
 
+#include <stdbool.h>
+#include <stddef.h>
+
 #define NAMES_MAX 16384
 #define VARIANTS_MAX 65536
 #define SHAPES_MAX 8 /* Of one op, node and phase. */
 #define SHAPES_MAX_NO_NODE 256
 #define RUN_LABELS_MAX 64
 #define PROGRAM_NOTES_MAX 64 /* From optop_note().  They leave room for optop's own. */
+#define EVENT_MAX (16 << 20) /* Bytes in one event or line of a file. */
 
 #define PROGRAM_NOTES_FULL "over 64 notes from the program: the rest are not shown"
 #define OTHER_NAME "(other)"
 #define VARIED_NAME "(varied)"
+
+/*
+ * When something new is folded.  Each takes the count of those that have been admitted, and what
+ * has been admitted is never folded later.
+ */
+
+/* A new name counts as the op (other). */
+static inline bool
+limits_fold_name(size_t names)
+{
+	return names >= NAMES_MAX;
+}
+
+/* A new shape of one op, node and phase counts as (varied). */
+static inline bool
+limits_fold_shape(size_t shapes, bool has_node)
+{
+	return shapes >= (has_node ? SHAPES_MAX : SHAPES_MAX_NO_NODE);
+}
+
+/* A new variant keeps its op's name, and its node and inputs count as (other). */
+static inline bool
+limits_fold_variant(size_t variants)
+{
+	return variants >= VARIANTS_MAX;
+}
 
 #endif

@@ -9,9 +9,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "collectors/files/reader.h"
+#include "collectors/files/builder.h"
+#include "collectors/files/parse.h"
 
 #define RANKS_MAX 16384
+#define SPAN_START "TIME (\""
 
 struct rank {
 	const char *name;
@@ -22,29 +24,36 @@ struct summary {
 	VEC(struct rank) ranks;
 	uint64_t gmean_ns, min_ns;
 	long first_rank;
-	bool timed, has_spans;
-	size_t count; /* Of those that have ended. */
+	bool timed; /* This summary has had its execution time. */
+	bool has_spans;
+	size_t count; /* Of the summaries that have ended. */
 };
 
 /* Without spans, the best run is all that there is to show. */
 static void
 add_summary(struct file *f, struct summary *s)
 {
-	char label[24];
+	char label[32] = "run";
 	struct series *series;
 	struct breakdown *best;
 
-	snprintf(label, sizeof(label), s->count > 1 ? "run %zu" : "run", s->count);
+	if (s->count > 1)
+		snprintf(label, sizeof(label), "run %zu", s->count);
 	series = file_series(f, label);
-	series->counts =
-	    (struct run_counts){ stats_of_tally((struct tally){ UNKNOWN, UNKNOWN, UNKNOWN }),
-		    !s->has_spans, s->has_spans ? 0 : s->min_ns, 1,
-		    log2(fmax((double)s->gmean_ns, 1)) };
+	series->counts = (struct run_counts){
+		.stats = stats_of_tally((struct tally){ UNKNOWN, UNKNOWN, UNKNOWN }),
+		.log_count = 1,
+		.log2_sum = log2(fmax((double)s->gmean_ns, 1)),
+	};
+	if (!s->has_spans) {
+		series->counts.recorded = 1;
+		series->counts.recorded_ns = s->min_ns;
+	}
 	series->counts.stats.min_ns = s->min_ns;
 	best = &series->kept[KEPT_BEST];
-	*best = (struct breakdown){ true, file_bare_run(UNKNOWN, s->min_ns) };
+	*best = (struct breakdown){ .valid = true, .run = file_bare_run(UNKNOWN, s->min_ns) };
 	EACH(rank, s->ranks) {
-		struct key key = { rank->name, .label = label };
+		struct key key = { .name = rank->name, .label = label };
 		struct stats stats = stats_of_tally((struct tally){ UNKNOWN, rank->ns, rank->ns });
 
 		breakdown_add(best, file_variant(f, key), stats_tally(&stats));
@@ -54,75 +63,118 @@ add_summary(struct file *f, struct summary *s)
 	file_set_engine(f, "Ficus");
 }
 
-/* The ranks may come before the execution time or after it, so only the next of either ends one. */
+/*
+ * The ranks may come before the execution time or after it.  So a summary ends only when the ranks
+ * start again, or another execution time comes.
+ */
 static void
 end_summary(struct file *f, struct summary *s)
 {
-	if (s->timed && ++s->count <= RUN_LABELS_MAX)
-		add_summary(f, s);
+	if (s->timed) {
+		s->count++;
+		if (s->count <= RUN_LABELS_MAX)
+			add_summary(f, s);
+	}
 	s->ranks.n = 0;
 	s->timed = false;
 }
 
+/* From just after SPAN_START.  A node's name may hold anything, so the last comma counts. */
 static bool
 read_span(struct file *f, char *node)
 {
-	char *close = strstr(node, "\"):"), *op = NULL;
+	static const char comma[] = "\", \"", closing[] = "\"):";
+	char *op_end = strstr(node, closing), *node_end = NULL;
 	uint64_t ns;
 
-	if (close == NULL || parse_time(close + 3, &ns) == NULL)
+	if (op_end == NULL || parse_time(op_end + strlen(closing), &ns) == NULL)
 		return false;
-	for (char *p = node; (p = strstr(p, "\", \"")) != NULL && p + 4 <= close; p++)
-		op = p;
-	if (op == NULL)
+	for (char *p = strstr(node, comma); p != NULL; p = strstr(p + 1, comma)) {
+		if (p + strlen(comma) > op_end)
+			break;
+		node_end = p;
+	}
+	if (node_end == NULL)
 		return false;
-	*op = *close = '\0';
-	file_add_span(f, (struct key){ op + 4, .node = node }, ns, UNKNOWN);
+	*node_end = '\0';
+	*op_end = '\0';
+	file_add_span(
+	    f, (struct key){ .name = node_end + strlen(comma), .node = node }, ns, UNKNOWN);
 	return true;
+}
+
+/* Milliseconds, and then nothing, their unit, or a remark in brackets. */
+static bool
+read_rank_time(const char *text, uint64_t *ns)
+{
+	int64_t value;
+	const char *end = parse_decimal(text + strspn(text, " \t"), 6, true, &value);
+
+	if (end == NULL || value < 0)
+		return false;
+	*ns = (uint64_t)value;
+	end += strspn(end, " \t");
+	return *end == '\0' || text_starts(end, "ms") || *end == '(';
 }
 
 /* Other programs number their lines too, so these prove nothing without the execution time. */
 static void
 read_rank(struct file *f, struct summary *s, const char *line)
 {
-	char *name;
-	long rank = strtol(line, &name, 10);
-	const char *colon = strrchr(name, ':'), *end;
-	int64_t ns;
+	char *dot;
+	long rank = strtol(line, &dot, 10);
+	const char *name, *colon;
+	uint64_t ns;
 
-	if (!text_starts(name, ". ") || colon == NULL || colon <= name + 2 ||
-	    (end = parse_decimal(colon + 1 + strspn(colon + 1, " \t"), 6, true, &ns)) == NULL ||
-	    ns < 0 ||
-	    (*(end += strspn(end, " \t")) != '\0' && !text_starts(end, "ms") && *end != '('))
+	if (!text_starts(dot, ". "))
+		return;
+	name = dot + strlen(". ");
+	colon = strrchr(name, ':');
+	if (colon == NULL || colon == name || !read_rank_time(colon + 1, &ns))
 		return;
 	if (s->ranks.n > 0 && rank <= s->first_rank)
 		end_summary(f, s);
 	if (s->ranks.n == 0)
 		s->first_rank = rank;
-	if (s->ranks.n < RANKS_MAX)
-		*PUSH(s->ranks) = (struct rank){ text_intern(&f->profile->texts, name + 2,
-						     (size_t)(colon - name - 2)),
-			(uint64_t)ns };
+	if (s->ranks.n < RANKS_MAX) {
+		name = text_intern(&f->profile->texts, name, (size_t)(colon - name));
+		*PUSH(s->ranks) = (struct rank){ name, ns };
+	}
+}
+
+static bool
+read_execution_time(struct file *f, struct summary *s, const char *line)
+{
+	uint64_t gmean_ns, min_ns;
+
+	if (strstr(line, "execution time:") == NULL)
+		return false;
+	gmean_ns = parse_time_after(line, "gmean=");
+	min_ns = parse_time_after(line, "mintime=");
+	if (gmean_ns == UNKNOWN || min_ns == UNKNOWN)
+		return false;
+	if (s->timed)
+		end_summary(f, s);
+	s->gmean_ns = gmean_ns;
+	s->min_ns = min_ns;
+	s->timed = true;
+	return true;
 }
 
 static int
 ficus_line(struct file *f, void *state, char *line)
 {
 	struct summary *s = state;
-	char *span = strstr(line, "TIME (\"");
+	char *span = strstr(line, SPAN_START);
 
-	if (span != NULL && read_span(f, span + strlen("TIME (\"")))
-		return s->has_spans = true;
-	if (strstr(line, "execution time:") == NULL || time_after(line, "gmean=") == UNKNOWN ||
-	    time_after(line, "mintime=") == UNKNOWN) {
-		read_rank(f, s, line);
-		return 0;
+	if (span != NULL && read_span(f, span + strlen(SPAN_START))) {
+		s->has_spans = true;
+		return 1;
 	}
-	if (s->timed)
-		end_summary(f, s);
-	s->gmean_ns = time_after(line, "gmean=");
-	s->min_ns = time_after(line, "mintime=");
-	return s->timed = true;
+	if (read_execution_time(f, s, line))
+		return 1;
+	read_rank(f, s, line);
+	return 0;
 }
 
 static int
@@ -143,5 +195,10 @@ ficus_release(void *state)
 	free(((struct summary *)state)->ranks.at);
 }
 
-const struct file_format ficus_format = { "Ficus output", .state_size = sizeof(struct summary),
-	.line = ficus_line, .finish = ficus_finish, .release = ficus_release };
+const struct file_format ficus_format = {
+	.name = "Ficus output",
+	.state_size = sizeof(struct summary),
+	.line = ficus_line,
+	.finish = ficus_finish,
+	.release = ficus_release,
+};

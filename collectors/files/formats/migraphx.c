@@ -9,7 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "collectors/files/reader.h"
+#include "collectors/files/builder.h"
+#include "collectors/files/parse.h"
 
 #define LABEL "inference"
 
@@ -26,18 +27,21 @@ read_matcher(struct file *f, char *line, const char *words, const char *category
 
 	if (name == NULL)
 		return false;
-	if (colon == NULL || colon <= (name += strlen(words)) ||
-	    parse_time(colon + 1, &ns) == NULL) {
+	name += strlen(words);
+	if (colon == NULL || colon <= name || parse_time(colon + 1, &ns) == NULL) {
 		file_note(f, "skipped one or more matcher lines without a time");
 		return false;
 	}
 	snprintf(text, sizeof(text), "%.*s%s", (int)(colon - name), name,
 	    text_is(category, "apply") ? " (apply)" : "");
-	file_add_span(f, (struct key){ text, .category = category }, ns, UNKNOWN);
+	file_add_span(f, (struct key){ .name = text, .category = category }, ns, UNKNOWN);
 	return true;
 }
 
-/* In "NAME: 0.04ms, 10%" or "NAME: 0.28ms / 3 = 0.09ms, 69%", the colon; otherwise NULL. */
+/*
+ * Reads "NAME: 0.04ms, 10%" or "NAME: 0.28ms / 3 = 0.09ms, 69%", and returns the colon, or NULL.
+ * `calls` is for the first form, which has no count.
+ */
 static char *
 read_cost(char *line, struct stats *stats, uint64_t calls)
 {
@@ -45,8 +49,10 @@ read_cost(char *line, struct stats *stats, uint64_t calls)
 	const char *rest;
 	uint64_t ns;
 
-	if (colon == NULL || (rest = parse_time(colon + 1, &ns)) == NULL ||
-	    strchr(rest, '%') == NULL)
+	if (colon == NULL)
+		return NULL;
+	rest = parse_time(colon + 1, &ns);
+	if (rest == NULL || strchr(rest, '%') == NULL)
 		return NULL;
 	if (text_starts(rest, " / "))
 		calls = strtoull(rest + 3, NULL, 10);
@@ -58,37 +64,55 @@ static void
 add_cost(struct file *f, const struct report *r, const char *name, const char *node,
     const struct stats *stats)
 {
-	file_add_stats(
-	    f, (struct key){ name, r->gpu ? "gpu" : HOST_DEVICE, node, .label = LABEL }, stats);
+	struct key key = {
+		.name = name, .device = r->gpu ? "gpu" : HOST_DEVICE, .node = node, .label = LABEL
+	};
+
+	file_add_stats(f, key, stats);
 	file_set_engine(f, "MIGraphX");
+}
+
+/* The name of the op that a node's instruction starts with.  This cuts the instruction short. */
+static void
+name_op(char *instruction, char *name, size_t size)
+{
+	const char *symbol = strstr(instruction, "symbol_name=");
+	/* A colon ends a built-in, as in @param:x.  Other ops have colons in their names. */
+	size_t length = strcspn(instruction, instruction[0] == '@' ? ":[( " : "[( ");
+
+	instruction[length] = '\0';
+	if (length > 0 && instruction[length - 1] == ':')
+		instruction[length - 1] = '\0';
+	snprintf(name, size, "%s", instruction);
+	/* A compiled kernel goes by its symbol, as in the summary. */
+	if (symbol != NULL && text_is(instruction, "gpu::code_object")) {
+		symbol += strlen("symbol_name=");
+		append(name, size, "::%.*s", (int)strcspn(symbol, ",]"), symbol);
+	}
 }
 
 /* @16 = gpu::add[...](@13,@14) -> float_type, {1, 10}, {10, 1}: 0.0410144ms, 10% */
 static bool
 read_node(struct file *f, struct report *r, char *line)
 {
-	char *equals = strstr(line, " = "), *name, *symbol, text[TEXT_MAX];
+	char *equals = strstr(line, " = "), *node, *instruction, name[TEXT_MAX];
 	struct stats stats;
 
-	if (equals == NULL || strchr(line, '@') == NULL ||
-	    strchr(line += strspn(line, " \t"), ' ') != equals)
+	if (equals == NULL || strchr(line, '@') == NULL)
 		return false;
-	name = equals + 3;
-	r->gpu |= strstr(name, "gpu::") != NULL || text_starts(name, "hip::");
-	if (read_cost(name, &stats, 1) == NULL)
+	node = line + strspn(line, " \t");
+	if (strchr(node, ' ') != equals)
 		return false;
-	symbol = strstr(name, "symbol_name=");
-	*equals = name[strcspn(name, text_starts(name, "@") ? ":[( " : "[( ")] = '\0';
-	if (*name != '\0' && name[strlen(name) - 1] == ':')
-		name[strlen(name) - 1] = '\0';
-	/* A compiled kernel goes by its symbol, as in the summary. */
-	snprintf(text, sizeof(text), "%s", name);
-	if (symbol != NULL && text_is(name, "gpu::code_object")) {
-		symbol += strlen("symbol_name=");
-		append(text, sizeof(text), "::%.*s", (int)strcspn(symbol, ",]"), symbol);
-	}
-	add_cost(f, r, text, line, &stats);
-	return r->has_nodes = true;
+	instruction = equals + strlen(" = ");
+	if (strstr(instruction, "gpu::") != NULL || text_starts(instruction, "hip::"))
+		r->gpu = true;
+	if (read_cost(instruction, &stats, 1) == NULL)
+		return false;
+	*equals = '\0';
+	name_op(instruction, name, sizeof(name));
+	add_cost(f, r, name, node, &stats);
+	r->has_nodes = true;
+	return true;
 }
 
 /* The summary repeats the nodes, so it counts only when they were left out. */
@@ -101,25 +125,28 @@ read_summary(struct file *f, struct report *r, char *line)
 	if (colon == NULL)
 		return false;
 	*colon = '\0';
-	r->gpu |= strstr(line, "gpu::") != NULL;
+	if (strstr(line, "gpu::") != NULL)
+		r->gpu = true;
 	if (!r->has_nodes)
 		add_cost(f, r, line + strspn(line, " \t"), NULL, &stats);
 	return true;
 }
 
-/* It does not say how many inferences it timed. */
+/* The driver does not say how many inferences it timed. */
 static void
 read_total(struct file *f, const char *line)
 {
-	uint64_t ns = time_after(line, "Total time:"), median_ns = time_after(line, "Median:"),
-		 mean_ns = time_after(line, "Mean:");
+	uint64_t ns = parse_time_after(line, "Total time:");
+	uint64_t median_ns = parse_time_after(line, "Median:");
+	uint64_t mean_ns = parse_time_after(line, "Mean:");
 	struct run_counts *counts = &file_series(f, LABEL)->counts;
 	struct stats stats = stats_of_tally((struct tally){ UNKNOWN, UNKNOWN, UNKNOWN });
 
-	stats.min_ns = time_after(line, "Min:");
-	stats.max_ns = time_after(line, "Max:");
+	stats.min_ns = parse_time_after(line, "Min:");
+	stats.max_ns = parse_time_after(line, "Max:");
 	stats.stated_ns[STATED_MEAN] = mean_ns != UNKNOWN ? mean_ns : ns;
-	stats.stated_ns[STATED_P50] = median_ns != UNKNOWN ? median_ns : 0;
+	if (median_ns != UNKNOWN)
+		stats.stated_ns[STATED_P50] = median_ns;
 	stats_add(&counts->stats, &stats, NULL);
 	counts->recorded++;
 	counts->recorded_ns += ns;
@@ -137,14 +164,19 @@ migraphx_line(struct file *f, void *state, char *line)
 		r->in_summary = true;
 	if (!r->in_summary)
 		return read_node(f, r, line);
-	if (time_after(line, "Total time:") == UNKNOWN)
+	if (parse_time_after(line, "Total time:") == UNKNOWN)
 		return read_summary(f, r, line);
+	/* Other programs print a total too, so it counts only after lines that are MIGraphX's. */
 	if (f->format != &migraphx_format)
 		return 0;
 	read_total(f, line);
-	r->in_summary = r->has_nodes = false;
+	r->in_summary = false;
+	r->has_nodes = false;
 	return 1;
 }
 
-const struct file_format migraphx_format = { "MIGraphX output", .state_size = sizeof(struct report),
-	.line = migraphx_line };
+const struct file_format migraphx_format = {
+	.name = "MIGraphX output",
+	.state_size = sizeof(struct report),
+	.line = migraphx_line,
+};

@@ -1,27 +1,13 @@
-/* Chrome traces: what each event is, by the rules of whatever wrote it. */
-#include <stdio.h>
+/* Chrome traces: collects the events of each thread, as the scanner finds them. */
 #include <stdlib.h>
 
+#include "collectors/files/builder.h"
 #include "collectors/files/formats/trace.h"
-#include "core/base/hash.h"
+#include "collectors/files/parse.h"
 
-#define KINDS_REMEMBERED 262144
 #define THREADS_NAMED 1024
 
-static bool
-among(const char *text, const char *const *list)
-{
-	while (*list != NULL && !text_is(text, *list))
-		list++;
-	return *list != NULL;
-}
-
-static uint64_t
-slice_hash(uint64_t hash, struct slice slice)
-{
-	return slice.size > 0 ? hash_bytes(hash, slice.at, slice.size) : hash + 1;
-}
-
+/* Whether the whole slice is a number.  See parse_decimal(). */
 static bool
 read_number(struct slice slice, int shift, int64_t *value)
 {
@@ -29,220 +15,155 @@ read_number(struct slice slice, int shift, int64_t *value)
 	    parse_decimal(slice.at, shift, false, value) == slice.at + slice.size;
 }
 
-/* Room for a kind's texts until they are interned. */
-struct texts_buffer {
-	char name[TEXT_MAX + 8], node[TEXT_MAX + 8], inputs[TEXT_MAX + 8], category[256],
-	    device[64], label[256];
-};
-
-#define TEXT(member, field) slice_text(m[member], b->field, sizeof(b->field))
-
-static void
-describe_ours(struct kind *k, const struct slice *m, struct texts_buffer *b)
+static bool
+read_microseconds(struct slice slice, int64_t *ns)
 {
-	const char *phase = TEXT(ARG_PHASE, device);
-
-	while (k->key.phase + 1 < PHASES && phase != NULL &&
-	    !text_is(phase, phase_names[k->key.phase]))
-		k->key.phase++;
-	k->key.device = TEXT(ARG_DEVICE, device);
-	k->key.node = TEXT(ARG_NODE, node);
-	k->key.inputs = TEXT(ARG_INPUTS, inputs);
-	k->key.category = TEXT(ARG_CATEGORY, category);
-	k->key.label = TEXT(ARG_LABEL, label);
-}
-
-static void
-describe_ort(struct kind *k, const struct slice *m, struct texts_buffer *b)
-{
-	k->from_ort = true;
-	k->key.node = event_ort_node_name(m, b->node, sizeof(b->node));
-	k->key.name = m[ARG_OP_NAME].size > 0 ? TEXT(ARG_OP_NAME, name) : b->node;
-	k->key.category = TEXT(ARG_PROVIDER, category);
-	k->key.inputs = slice_shapes(m[ARG_SHAPES], b->inputs, sizeof(b->inputs));
-}
-
-/* Phases that come from the spans around one are left to the sweep. */
-static void
-describe_pytorch(struct kind *k, const struct slice *m, struct texts_buffer *b)
-{
-	static const char *const kernels[] = { "kernel", "gpu_memcpy", "gpu_memset", "Kernel",
-		"Memcpy", "Memset", NULL };
-	static const char *const ignored[] = { "Trace", "python_function", "gpu_user_annotation",
-		"cuda_sync", "cuda_profiler_range", "overhead", NULL };
-	const char *name = k->key.name;
-
-	k->key.inputs = slice_shapes(m[ARG_DIMS], b->inputs, sizeof(b->inputs));
-	if (among(k->key.category, ignored)) {
-		k->role = KIND_IGNORED;
-	} else if ((k->flat = among(k->key.category, kernels))) {
-		k->key.device = "gpu";
-	} else if (text_starts(name, "ProfilerStep#")) {
-		k->role = KIND_RUN;
-		k->key.label = "step";
-	} else if (text_starts(name, "autograd::engine::evaluate_function: ")) {
-		k->key.phase = PHASE_BACKWARD;
-	} else if (text_starts(name, "Optimizer.step#") ||
-	    text_starts(name, "Optimizer.zero_grad#")) {
-		k->key.phase = PHASE_OPTIMIZER;
-	} else if (text_starts(name, "enumerate(DataLoader)#")) {
-		k->key.phase = PHASE_DATA;
-	}
-}
-
-static struct kind
-describe(struct file *f, const struct slice *m)
-{
-	struct texts_buffer buffer, *b = &buffer;
-	struct kind k = { .key.name = TEXT(EVENT_NAME, name) };
-
-	k.key.category = TEXT(EVENT_CAT, category);
-	if (k.key.name == NULL)
-		k.key.name = "(unnamed)";
-	if (text_is(k.key.category, "optop")) {
-		describe_ours(&k, m, b);
-	} else if (text_is(k.key.category, "optop_run")) {
-		k = (struct kind){ .key.label = k.key.name, .role = KIND_RUN };
-	} else if (event_is_ort_node(m)) {
-		describe_ort(&k, m, b);
-	} else if (text_is(k.key.category, "Session") && text_is(k.key.name, "model_run")) {
-		k = (struct kind){ .key.label = "run", .role = KIND_RUN, .from_ort = true };
-	} else if (text_is(k.key.category, "Node") && m[ARG_OP_NAME].at != NULL) {
-		k.role = KIND_IGNORED; /* Its fences, which would use up the limit on names. */
-	} else {
-		describe_pytorch(&k, m, b);
-		k.clang_total = text_starts(k.key.name, "Total ");
-		if (text_is(k.key.category, "Op"))
-			k.key.node = TEXT(ARG_NAME, node);
-	}
-	if (k.role == KIND_OP)
-		k.key = file_admit(f, k.key);
-	else
-		k.key = (struct key){ .label = text_of(&f->profile->texts, k.key.label) };
-	return k;
-}
-
-/* Most events are of a kind that has been seen, which a hash of their raw text finds. */
-static uint32_t
-kind_of(struct file *f, struct trace *t, const struct slice *m)
-{
-	uint64_t raw =
-	    slice_hash(slice_hash(slice_hash(0, m[EVENT_NAME]), m[EVENT_CAT]), m[ARG_DIMS]);
-	enum member last = SLICE_IS(m[EVENT_CAT], "optop") ? ARG_LABEL :
-	    SLICE_IS(m[EVENT_CAT], "Op")		   ? ARG_NAME :
-							     ARG_PROVIDER;
-	uintptr_t index, *same;
-	struct kind kind;
-
-	for (enum member i = ARG_OP_NAME; i <= last; i++)
-		raw = slice_hash(raw, m[i]);
-	if ((index = map_get(&t->kind_index, raw)) != 0)
-		return (uint32_t)index - 1;
-	kind = describe(f, m);
-	t->ort |= kind.from_ort;
-	t->clang |= text_is(kind.key.name, "Total ExecuteCompiler") ||
-	    text_is(kind.key.name, "Total Frontend");
-	same =
-	    map_at(&t->kind_index, key_hash(&kind.key) + kind.role + (uint64_t)kind.from_ort * 4);
-	if (*same == 0) {
-		*PUSH(t->kinds) = kind;
-		*same = t->kinds.n;
-	}
-	index = *same;
-	if (t->kind_index.n < KINDS_REMEMBERED)
-		*map_at(&t->kind_index, raw) = index;
-	return (uint32_t)index - 1;
+	return read_number(slice, 3, ns);
 }
 
 static struct track *
-track_of(struct file *f, struct trace *t, const struct slice *m)
+add_track(struct file *f, struct trace *t, uint64_t pid_hash, struct slice tid)
 {
-	uint64_t pid = slice_hash(0, m[EVENT_PID]);
-	uintptr_t *known = map_at(&t->track_index, slice_hash(pid, m[EVENT_TID]));
-	char name[64];
+	struct track *track = xcalloc(1, sizeof(*track));
+	const char *name = OTHER_NAME;
+	char buffer[64];
 
-	if (*known == 0) {
-		struct track *track = *PUSH(t->tracks) = xcalloc(1, sizeof(*track));
+	if (t->tracks.n < THREADS_NAMED)
+		name = slice_text(tid, buffer, sizeof(buffer));
+	track->pid_hash = pid_hash;
+	track->name = text_of(&f->profile->texts, name);
+	*PUSH(t->tracks) = track;
+	return track;
+}
 
-		track->pid = pid;
-		track->name = text_of(&f->profile->texts,
-		    t->tracks.n > THREADS_NAMED ? OTHER_NAME :
-						  slice_text(m[EVENT_TID], name, sizeof(name)));
-		*known = (uintptr_t)track;
-	}
+static struct track *
+track_of(struct file *f, struct trace *t, const struct slice *members)
+{
+	uint64_t pid_hash = slice_hash(0, members[EVENT_PID]);
+	uintptr_t *known = map_at(&t->tracks_by_id, slice_hash(pid_hash, members[EVENT_TID]));
+
+	if (*known == 0)
+		*known = (uintptr_t)add_track(f, t, pid_hash, members[EVENT_TID]);
 	return (struct track *)*known;
 }
 
 /* TensorFlow and MXNet say which device a span was on by the name of its process. */
+static unsigned
+traits_of_process(const char *name)
+{
+	if (strstr(name, "/stream:all") != NULL)
+		return PROCESS_REPEATS;
+	if (text_starts(name, "gpu/") || text_starts(name, "/gpu:") ||
+	    text_starts(name, "/device:GPU:"))
+		return PROCESS_GPU;
+	return 0;
+}
+
 static void
-read_metadata(struct file *f, struct trace *t, const struct slice *m)
+read_metadata(struct file *f, struct trace *t, const struct slice *members)
 {
 	char buffer[256];
-	const char *name = slice_text(m[ARG_NAME], buffer, sizeof(buffer));
-	unsigned traits = 0;
+	const char *name = slice_text(members[ARG_NAME], buffer, sizeof(buffer));
 
-	if (name != NULL && SLICE_IS(m[EVENT_NAME], "thread_name") && t->tracks.n < THREADS_NAMED)
-		track_of(f, t, m)->name = text_of(&f->profile->texts, name);
-	if (name == NULL || !SLICE_IS(m[EVENT_NAME], "process_name"))
+	if (name == NULL)
 		return;
-	t->clang |= text_starts(name, "clang");
-	if (strstr(name, "/stream:all") != NULL)
-		traits = PROCESS_REPEATS;
-	else if (text_starts(name, "gpu/") || text_starts(name, "/gpu:") ||
-	    text_starts(name, "/device:GPU:"))
-		traits = PROCESS_GPU;
-	if (traits != 0)
-		*map_at(&t->processes, slice_hash(0, m[EVENT_PID])) = traits;
+	if (SLICE_IS(members[EVENT_NAME], "thread_name") && t->tracks.n < THREADS_NAMED) {
+		track_of(f, t, members)->name = text_of(&f->profile->texts, name);
+	} else if (SLICE_IS(members[EVENT_NAME], "process_name")) {
+		unsigned traits = traits_of_process(name);
+
+		if (traits != 0)
+			*map_at(&t->traits_by_pid, slice_hash(0, members[EVENT_PID])) = traits;
+		if (text_starts(name, "clang"))
+			t->from_clang = true;
+	}
+}
+
+/* PyTorch gives its rank in the outermost object, which the scanner takes for an event. */
+static void
+read_rank(struct file *f, const struct slice *members)
+{
+	int64_t rank;
+
+	if (read_number(members[ARG_RANK], 0, &rank) && rank >= 0) {
+		file_source(f)->rank = (uint64_t)rank;
+		source_set_name(f->profile, f->source);
+	}
 }
 
 /* Our own traces say what others leave to be worked out. */
 static void
-read_our_span(struct track *track, struct span *span, const struct slice *m)
+read_our_span(struct trace_span *span, const struct slice *members)
 {
 	int64_t self_ns, index = 0;
 
-	track->ours = true;
-	span->self_ns = read_number(m[ARG_SELF], 0, &self_ns) && self_ns >= 0 ? (uint64_t)self_ns :
-										span->duration_ns;
-	read_number(m[ARG_RUN], 0, &index);
+	if (read_number(members[ARG_SELF], 0, &self_ns) && self_ns >= 0)
+		span->self_ns = (uint64_t)self_ns;
+	else
+		span->self_ns = span->duration_ns;
+	read_number(members[ARG_RUN], 0, &index);
 	span->run = (uint32_t)index;
 }
 
 static void
-read_event(struct file *f, struct trace *t, const struct slice *m)
+read_span(struct file *f, struct trace *t, const struct slice *members)
 {
-	char type = (char)(m[EVENT_PH].size == 1 ? *m[EVENT_PH].at : 0);
-	int64_t start, duration = 0, rank;
+	int64_t start_ns, duration_ns;
+	struct trace_span span = { 0 };
 	struct track *track;
-	struct span span;
 
-	if (type == 0 && m[EVENT_PH].at == NULL && read_number(m[ARG_RANK], 0, &rank) &&
-	    rank >= 0) {
-		file_source(f)->rank = (uint64_t)rank;
-		source_set_name(f->profile, f->source);
-	}
-	if (type == 'M')
-		read_metadata(f, t, m);
-	if (type != 'X' && type != 'B' && type != 'E')
-		return;
-	if (!read_number(m[EVENT_TS], 3, &start) ||
-	    (type == 'X' && (!read_number(m[EVENT_DUR], 3, &duration) || duration < 0))) {
+	if (!read_microseconds(members[EVENT_TS], &start_ns) ||
+	    !read_microseconds(members[EVENT_DUR], &duration_ns) || duration_ns < 0) {
 		t->unusable++;
 		return;
 	}
-	span = (struct span){ (uint64_t)start + TIME_BIAS, (uint64_t)duration, type == 'E',
-		type != 'E' ? kind_of(f, t, m) : 0, t->events++ };
-	if (type == 'X' && t->kinds.at[span.variant].role == KIND_IGNORED)
+	span.start_ns = (uint64_t)start_ns + TIME_BIAS;
+	span.duration_ns = (uint64_t)duration_ns;
+	span.kind = trace_kind_of(f, t, members);
+	span.place = t->events++;
+	if (t->kinds.at[span.kind].role == KIND_IGNORED)
 		return;
-	track = track_of(f, t, m);
-	if (type != 'X') {
-		span.duration_ns = slice_hash(0, m[EVENT_NAME]);
-		*PUSH(track->edges) = span;
+	track = track_of(f, t, members);
+	if (SLICE_IS(members[EVENT_CAT], "optop") || SLICE_IS(members[EVENT_CAT], "optop_run")) {
+		track->ours = true;
+		read_our_span(&span, members);
+	}
+	*PUSH(track->spans) = span;
+}
+
+static void
+read_edge(struct file *f, struct trace *t, const struct slice *members, bool is_end)
+{
+	int64_t time_ns;
+	struct edge edge = { .is_end = is_end };
+	struct track *track;
+
+	if (!read_microseconds(members[EVENT_TS], &time_ns)) {
+		t->unusable++;
 		return;
 	}
-	if (SLICE_IS(m[EVENT_CAT], "optop") || SLICE_IS(m[EVENT_CAT], "optop_run"))
-		read_our_span(track, &span, m);
-	*PUSH(track->spans) = span;
+	edge.time_ns = (uint64_t)time_ns + TIME_BIAS;
+	edge.name_hash = slice_hash(0, members[EVENT_NAME]);
+	edge.place = t->events++;
+	if (!is_end)
+		edge.kind = trace_kind_of(f, t, members);
+	track = track_of(f, t, members);
+	*PUSH(track->edges) = edge;
+}
+
+static void
+read_event(struct file *f, struct trace *t, const struct slice *members)
+{
+	struct slice type = members[EVENT_PH];
+
+	if (SLICE_IS(type, "X"))
+		read_span(f, t, members);
+	else if (SLICE_IS(type, "B") || SLICE_IS(type, "E"))
+		read_edge(f, t, members, SLICE_IS(type, "E"));
+	else if (SLICE_IS(type, "M"))
+		read_metadata(f, t, members);
+	else if (type.at == NULL)
+		read_rank(f, members);
 }
 
 static ssize_t
@@ -264,13 +185,21 @@ trace_stream(struct file *f, void *state, const char *text, size_t size, bool en
 	return t->scanner.at - text;
 }
 
+static const char *
+engine_of(const struct trace *t)
+{
+	if (t->from_ort)
+		return "ONNX Runtime";
+	return t->from_clang ? "clang" : NULL;
+}
+
 static int
 trace_finish(struct file *f, void *state)
 {
 	struct trace *t = state;
 
-	sweep(f, t);
-	file_set_engine(f, t->ort ? "ONNX Runtime" : t->clang ? "clang" : NULL);
+	trace_sweep(f, t);
+	file_set_engine(f, engine_of(t));
 	f->source->lost[LOST_SPANS] = t->scanner.damaged + t->unusable;
 	f->source->lost[LOST_MISMATCHED] = t->unmatched;
 	if (t->scanner.damaged > 0)
@@ -296,11 +225,17 @@ trace_release(void *state)
 	}
 	free(t->tracks.at);
 	free(t->kinds.at);
-	map_free(&t->kind_index);
-	map_free(&t->track_index);
-	map_free(&t->processes);
+	map_free(&t->kinds_by_text);
+	map_free(&t->kinds_by_key);
+	map_free(&t->tracks_by_id);
+	map_free(&t->traits_by_pid);
 }
 
-const struct file_format trace_format = { "Chrome traces",
-	(const char *const[]){ "traceEvents", "ph", NULL }, sizeof(struct trace),
-	.stream = trace_stream, .finish = trace_finish, .release = trace_release };
+const struct file_format trace_format = {
+	.name = "Chrome traces",
+	.signs = (const char *const[]){ "traceEvents", "ph", NULL },
+	.state_size = sizeof(struct trace),
+	.stream = trace_stream,
+	.finish = trace_finish,
+	.release = trace_release,
+};

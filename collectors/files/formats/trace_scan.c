@@ -1,7 +1,10 @@
 /*
- * Each event is first read as the JSON that it should be.  If that fails it is read again
- * leniently, where a quote ends a string only if what follows makes sense.  If that fails too,
- * it is counted, and the search goes on from just inside it.
+ * Each event is first read as the JSON that it should be.  If that fails, the event is read again
+ * leniently, where a quote ends a string only if what follows makes sense.  If that fails too, the
+ * event counts as damaged, and the search goes on from just inside it.
+ *
+ * A function that parses returns where it stopped, or NULL with the parser's `failure` set.  The
+ * adapter for ONNX Runtime links this file too, so nothing here allocates.
  */
 #include <sys/param.h>
 
@@ -12,7 +15,8 @@
 #include "core/base/text.h"
 
 #define ORT_SUFFIX "_kernel_time"
-#define LOOKAHEAD 80 /* Enough to see a key, and the spaces before it. */
+#define LOOKAHEAD 80	   /* Enough to see a key, and the spaces before it. */
+#define REPLACEMENT 0xfffd /* For a character that cannot be. */
 
 #define HOT static inline __attribute__((always_inline))
 
@@ -23,17 +27,21 @@ struct parser {
 	enum scanned failure;
 };
 
-/* clang-format off */
-static const struct name {
+struct name {
 	const char *text;
 	size_t size;
 	enum member member;
-}
+};
+
+/* clang-format off */
 #define NAME(text, member) { text, sizeof(text) - 1, member }
-event_names[] = {
+
+static const struct name event_names[] = {
 	NAME("ph", EVENT_PH), NAME("cat", EVENT_CAT), NAME("name", EVENT_NAME), NAME("pid", EVENT_PID),
 	NAME("tid", EVENT_TID), NAME("ts", EVENT_TS), NAME("dur", EVENT_DUR),
-}, arg_names[] = {
+};
+
+static const struct name arg_names[] = {
 	NAME("Input Dims", ARG_DIMS), NAME("Input dims", ARG_DIMS), NAME("op_name", ARG_OP_NAME),
 	NAME("input_type_shape", ARG_SHAPES), NAME("provider", ARG_PROVIDER), NAME("name", ARG_NAME),
 	NAME("node", ARG_NODE), NAME("inputs", ARG_INPUTS), NAME("category", ARG_CATEGORY),
@@ -47,6 +55,7 @@ static const bool special[256] = {
 };
 /* clang-format on */
 
+/* Control characters count as spaces.  The subtraction leaves out the NUL, in one comparison. */
 HOT const char *
 skip_spaces(const char *p)
 {
@@ -67,7 +76,8 @@ fail(struct parser *ps, const char *p)
 static bool
 at_key(const char *p)
 {
-	if (*(p = skip_spaces(p)) != '"')
+	p = skip_spaces(p);
+	if (*p != '"')
 		return false;
 	p += 1 +
 	    strspn(p + 1, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_ -./()%");
@@ -79,38 +89,80 @@ HOT const char *
 strict_string(struct parser *ps, const char *start)
 {
 	for (const char *p = start; (p = memchr(p, '"', (size_t)(ps->end - p))) != NULL; p++) {
-		const char *run = p;
+		const char *backslashes = p;
 
-		while (run[-1] == '\\')
-			run--;
-		if ((p - run) % 2 == 0)
+		while (backslashes[-1] == '\\')
+			backslashes--;
+		if ((p - backslashes) % 2 == 0)
 			return p;
 	}
 	return fail(ps, ps->end);
+}
+
+/* Whether a quote is followed by what could follow a string.  `next` and `after` skip spaces. */
+static bool
+ends_string(const char *quote, const char *next, const char *after, bool nested)
+{
+	if (*next == ',' && at_key(next + 1))
+		return true;
+	if (*next == '}' && strchr(",]}{", *after) != NULL)
+		return true;
+	return nested && quote[-1] != '\\' && *next != '\0' && strchr(",:]", *next) != NULL;
+}
+
+/* Whether a quote opens the first key of the next event, which means that the string was cut. */
+static bool
+starts_event(const char *start, const char *quote)
+{
+	const char *before = quote - 1;
+
+	while (before > start && (unsigned char)*before <= ' ')
+		before--;
+	return *before == '{' && at_key(quote);
 }
 
 static const char *
 lenient_string(struct parser *ps, const char *start, bool nested)
 {
 	for (const char *p = start; (p = memchr(p, '"', (size_t)(ps->end - p))) != NULL; p++) {
-		const char *next = skip_spaces(p + 1), *after = skip_spaces(next + (*next != '\0')),
-			   *before = p - 1;
+		const char *next = skip_spaces(p + 1);
+		const char *after = *next != '\0' ? skip_spaces(next + 1) : next;
 
 		if (ps->end - after < LOOKAHEAD && !ps->last)
 			break;
-		if ((*next == ',' && at_key(next + 1)) ||
-		    (*next == '}' && strchr(",]}{", *after) != NULL) ||
-		    (nested && p[-1] != '\\' && *next != '\0' && strchr(",:]", *next) != NULL))
+		if (ends_string(p, next, after, nested))
 			return p;
-		/* The string was cut, and this is the next event. */
-		while (before > start && (unsigned char)*before <= ' ')
-			before--;
-		if (*before == '{' && at_key(p)) {
+		if (starts_event(start, p)) {
 			ps->failure = SCAN_BAD;
 			return NULL;
 		}
 	}
 	return fail(ps, ps->end);
+}
+
+HOT const char *
+string_end(struct parser *ps, const char *start, bool nested)
+{
+	return ps->lenient ? lenient_string(ps, start, nested) : strict_string(ps, start);
+}
+
+/* As string_end(), for a key or a value within a list or an object that is being skipped. */
+HOT const char *
+nested_string_end(struct parser *ps, const char *start)
+{
+	const char *end = string_end(ps, start, true), *next;
+
+	if (end == NULL)
+		return NULL;
+	next = skip_spaces(end + 1);
+	if (*next == ':') {
+		/* The key "ph" means that this event was cut, and that the next one has begun. */
+		if (ps->lenient && end - start == 2 && memcmp(start, "ph", 2) == 0)
+			return fail(ps, next);
+	} else if (*next != ',' && *next != ']' && *next != '}') {
+		return fail(ps, next);
+	}
+	return end;
 }
 
 /* From an opening bracket to just after its partner. */
@@ -121,16 +173,8 @@ skip_nested(struct parser *ps, const char *p, int depth)
 		while (!special[(unsigned char)*p])
 			p++;
 		if (*p == '"') {
-			const char *start = p + 1, *next;
-
-			if ((p = ps->lenient ? lenient_string(ps, start, true) :
-					       strict_string(ps, start)) == NULL)
+			if ((p = nested_string_end(ps, p + 1)) == NULL)
 				return NULL;
-			next = skip_spaces(p + 1);
-			if (*next == ':' ?
-				ps->lenient && p - start == 2 && memcmp(start, "ph", 2) == 0 :
-				*next != ',' && *next != ']' && *next != '}')
-				return fail(ps, next);
 		} else if (*p == '\0') {
 			return fail(ps, p);
 		} else if (*p == '[' || *p == '{') {
@@ -150,32 +194,44 @@ node_name_end(const struct parser *ps, const char *start)
 {
 	size_t size = strnlen(start, MIN(TEXT_MAX, (size_t)(ps->end - start)));
 	const char *args = memmem(start, size, "\"args\"", 6);
-	const char *found = args != NULL ?
-	    memmem(start, (size_t)(args - start), ORT_SUFFIX "\"", sizeof(ORT_SUFFIX)) :
-	    NULL;
+	const char *found;
 
+	if (args == NULL)
+		return NULL;
+	found = memmem(start, (size_t)(args - start), ORT_SUFFIX "\"", strlen(ORT_SUFFIX "\""));
 	return found != NULL ? found + strlen(ORT_SUFFIX) : NULL;
+}
+
+/* The end of a number or a word such as null, without the spaces after it. */
+HOT const char *
+word_end(const char *start)
+{
+	const char *end = start;
+
+	while (*end != ',' && !special[(unsigned char)*end])
+		end++;
+	while (end > start && (unsigned char)end[-1] <= ' ')
+		end--;
+	return end;
 }
 
 HOT const char *
 parse_value(struct parser *ps, const char *p, int depth, struct slice *value)
 {
-	const char *start = p + (*p == '"'), *end;
+	const char *end;
 
 	if (*p == '"') {
-		end = ps->lenient ? lenient_string(ps, start, false) : strict_string(ps, start);
-	} else if (*p == '[' || *p == '{') {
-		end = skip_nested(ps, p, depth);
-	} else {
-		for (end = p; *end != ',' && !special[(unsigned char)*end];)
-			end++;
-		while (end > p && (unsigned char)end[-1] <= ' ')
-			end--;
+		if ((end = string_end(ps, p + 1, false)) == NULL)
+			return NULL;
+		*value = (struct slice){ p + 1, (size_t)(end - p - 1) };
+		return end + 1;
 	}
-	if (end == NULL)
+	if (*p != '[' && *p != '{')
+		end = word_end(p);
+	else if ((end = skip_nested(ps, p, depth)) == NULL)
 		return NULL;
-	*value = (struct slice){ start, (size_t)(end - start) };
-	return end + (*p == '"');
+	*value = (struct slice){ p, (size_t)(end - p) };
+	return end;
 }
 
 HOT struct slice *
@@ -198,7 +254,10 @@ parse_key(struct parser *ps, const char *p, struct slice *key)
 	if ((p = strict_string(ps, key->at)) == NULL)
 		return NULL;
 	key->size = (size_t)(p - key->at);
-	return *(p = skip_spaces(p + 1)) == ':' ? skip_spaces(p + 1) : fail(ps, p);
+	p = skip_spaces(p + 1);
+	if (*p != ':')
+		return fail(ps, p);
+	return skip_spaces(p + 1);
 }
 
 /* Past the comma after a value, or at the closing brace. */
@@ -206,7 +265,11 @@ HOT const char *
 next_member(struct parser *ps, const char *p)
 {
 	p = skip_spaces(p);
-	return *p == ',' ? skip_spaces(p + 1) : *p == '}' ? p : fail(ps, p);
+	if (*p == ',')
+		return skip_spaces(p + 1);
+	if (*p == '}')
+		return p;
+	return fail(ps, p);
 }
 
 static const char *
@@ -214,12 +277,13 @@ parse_args(struct parser *ps, const char *p)
 {
 	struct slice key, ignored, *value;
 
-	for (p = skip_spaces(p + 1); *p != '}';) {
+	p = skip_spaces(p + 1);
+	while (*p != '}') {
 		if ((p = parse_key(ps, p, &key)) == NULL)
 			return NULL;
 		value = member_of(ps, key, arg_names, COUNT(arg_names));
-		if ((p = parse_value(ps, p, 2, value != NULL ? value : &ignored)) == NULL ||
-		    (p = next_member(ps, p)) == NULL)
+		p = parse_value(ps, p, 2, value != NULL ? value : &ignored);
+		if (p == NULL || (p = next_member(ps, p)) == NULL)
 			return NULL;
 	}
 	return p + 1;
@@ -229,22 +293,26 @@ static const char *
 parse_event(struct parser *ps, const char *p)
 {
 	struct slice key, ignored, *value, *members = ps->event->members;
-	const char *end;
 
 	memset(ps->event, 0, sizeof(*ps->event));
-	for (p = skip_spaces(p + 1); *p != '}';) {
+	p = skip_spaces(p + 1);
+	while (*p != '}') {
+		const char *name_end = NULL;
+
 		if ((p = parse_key(ps, p, &key)) == NULL)
 			return NULL;
 		value = member_of(ps, key, event_names, COUNT(event_names));
 		if (value == &members[EVENT_NAME] && *p == '"' &&
-		    SLICE_IS(members[EVENT_CAT], "Node") && (end = node_name_end(ps, p)) != NULL) {
-			*value = (struct slice){ p + 1, (size_t)(end - p - 1) };
-			p = end + 1;
+		    SLICE_IS(members[EVENT_CAT], "Node"))
+			name_end = node_name_end(ps, p);
+		if (name_end != NULL) {
+			*value = (struct slice){ p + 1, (size_t)(name_end - p - 1) };
+			p = name_end + 1;
 		} else if (value == NULL && *p == '{' &&
 		    (SLICE_IS(key, "args") || SLICE_IS(key, "distributedInfo"))) {
 			p = parse_args(ps, p);
 		} else if (value == NULL && *p == '[' && SLICE_IS(key, "traceEvents")) {
-			return p + 1;
+			return p + 1; /* What came before the list counts as one event. */
 		} else {
 			p = parse_value(ps, p, 1, value != NULL ? value : &ignored);
 		}
@@ -255,7 +323,8 @@ parse_event(struct parser *ps, const char *p)
 }
 
 /*
- * The next brace that is not a member's value.  Within strings, a quote after it would be escaped.
+ * The next brace that opens an object with a key, and is not a member's value.  A brace within a
+ * string does not pass, since the quote after it would be escaped.
  */
 static const char *
 next_object(struct scanner *s)
@@ -276,8 +345,10 @@ next_object(struct scanner *s)
 enum scanned
 scan_event(struct scanner *s, struct event *event)
 {
-	for (const char *start; (start = next_object(s)) != NULL; s->at++) {
-		struct parser ps = { s->end, event, false, s->last };
+	const char *start;
+
+	while ((start = next_object(s)) != NULL) {
+		struct parser ps = { .end = s->end, .event = event, .last = s->last };
 		const char *end = parse_event(&ps, start);
 		bool huge = s->end - start > EVENT_MAX;
 
@@ -294,54 +365,75 @@ scan_event(struct scanner *s, struct event *event)
 		if (ps.failure != SCAN_BAD)
 			return ps.failure;
 		s->damaged++;
+		s->at++;
 	}
 	return SCAN_MORE;
 }
 
+/* Reads \uXXXX, if that is what starts here, and moves past it. */
+static bool
+read_code_unit(const char **text, const char *end, uint32_t *unit)
+{
+	const char *p = *text;
+	char digits[5] = "";
+
+	if (end - p < 6 || p[0] != '\\' || p[1] != 'u')
+		return false;
+	memcpy(digits, p + 2, 4);
+	if (strspn(digits, "0123456789abcdefABCDEF") != 4)
+		return false;
+	*unit = (uint32_t)strtoul(digits, NULL, 16);
+	*text += 6;
+	return true;
+}
+
+/* Undoes the escape at *text, and moves past it.  Returns the bytes written; 0 if it is none. */
 static size_t
 unescape(const char **text, const char *end, char out[4])
 {
-	static const char from[] = "\"\\/bfnrt", to[] = "\"\\/\b\f\n\r\t";
-	const char *p = *text + 1, *simple = p < end && *p != '\0' ? strchr(from, *p) : NULL;
-	uint32_t code = 0;
+	static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+	const char *p = *text + 1, *letter;
+	uint32_t code, low;
 
-	if (simple != NULL) {
+	if (p < end && *p != '\0' && (letter = strchr(letters, *p)) != NULL) {
 		*text += 2;
-		*out = to[simple - from];
+		*out = meanings[letter - letters];
 		return 1;
 	}
+	if (!read_code_unit(text, end, &code))
+		return 0;
 	/* A pair of surrogates is one character. */
-	for (int half = 0; half < 2 && (half == 0 || code >> 10 == 0xd800 >> 10); half++, p += 6) {
-		char digits[5] = "";
-
-		if (end - p < 5 || p[-1] != '\\' || *p != 'u' ||
-		    strspn(memcpy(digits, p + 1, 4), "0123456789abcdefABCDEF") != 4)
-			return half == 0 ? 0 : utf8_encode(out, 0xfffd);
-		code = (uint32_t)strtoul(digits, NULL, 16) +
-		    (half == 0 ? 0 : ((code - 0xd800) << 10) + 0x10000 - 0xdc00);
-		*text = p + 5;
+	if (code >= 0xd800 && code < 0xdc00) {
+		if (!read_code_unit(text, end, &low))
+			return utf8_encode(out, REPLACEMENT);
+		code = 0x10000 + ((code - 0xd800) << 10) + low - 0xdc00;
 	}
-	return utf8_encode(out, code == 0 || code > 0x10ffff ? 0xfffd : code);
+	if (code == 0 || code > 0x10ffff)
+		code = REPLACEMENT;
+	return utf8_encode(out, code);
 }
 
 const char *
 slice_text(struct slice slice, char *out, size_t size)
 {
-	const char *p = slice.at;
-	size_t used = 0, length = 1;
+	const char *p = slice.at, *end;
+	size_t used = 0, length;
 
 	if (slice.size == 0)
 		return NULL;
-	for (; p < slice.at + slice.size && used + 5 < size && length > 0; used += length)
-		if (*p == '\\') {
-			length = unescape(&p, slice.at + slice.size, out + used);
-		} else {
-			out[used] = *p++;
-			length = 1;
+	end = slice.at + slice.size;
+	while (p < end && used + 5 < size) {
+		if (*p != '\\') {
+			out[used++] = *p++;
+			continue;
 		}
+		if ((length = unescape(&p, end, out + used)) == 0) {
+			snprintf(out, size, "%.*s", (int)slice.size, slice.at);
+			return out;
+		}
+		used += length;
+	}
 	out[used] = '\0';
-	if (length == 0)
-		snprintf(out, size, "%.*s", (int)slice.size, slice.at);
 	return out;
 }
 
@@ -349,41 +441,48 @@ const char *
 slice_shapes(struct slice slice, char *out, size_t size)
 {
 	size_t used = 0;
-	bool open = false;
+	bool in_shape = false;
 
 	for (size_t i = 1; i < slice.size && used + 8 < size; i++) {
 		char c = slice.at[i];
 
-		if (c == '"')
-			while (++i < slice.size && slice.at[i] != '"')
-				continue;
-		if (!open && ((c >= '0' && c <= '9') || c == '-')) {
+		if (c == '"') {
+			i++;
+			while (i < slice.size && slice.at[i] != '"')
+				i++;
+		}
+		if (!in_shape && ((c >= '0' && c <= '9') || c == '-')) {
 			used +=
 			    (size_t)snprintf(out + used, size - used, "%s(", used > 0 ? ", " : "");
-			open = true;
+			in_shape = true;
 		}
-		if (open && c > ' ')
-			out[used++] = (char)((open = c != ']') ? c : ')');
+		if (in_shape && c == ']') {
+			out[used++] = ')';
+			in_shape = false;
+		} else if (in_shape && c > ' ') {
+			out[used++] = c;
+		}
 	}
 	out[used] = '\0';
 	return used > 0 ? out : NULL;
 }
 
 bool
-event_is_ort_node(const struct slice *m)
+event_is_ort_node(const struct slice *members)
 {
-	const struct slice name = m[EVENT_NAME];
+	const struct slice name = members[EVENT_NAME];
 
-	return SLICE_IS(m[EVENT_CAT], "Node") && name.size >= strlen(ORT_SUFFIX) &&
+	return SLICE_IS(members[EVENT_CAT], "Node") && name.size >= strlen(ORT_SUFFIX) &&
 	    memcmp(name.at + name.size - strlen(ORT_SUFFIX), ORT_SUFFIX, strlen(ORT_SUFFIX)) == 0;
 }
 
 const char *
-event_ort_node_name(const struct slice *m, char *out, size_t size)
+event_ort_node_name(const struct slice *members, char *out, size_t size)
 {
-	struct slice name = { m[EVENT_NAME].at, m[EVENT_NAME].size - strlen(ORT_SUFFIX) };
+	struct slice name = { members[EVENT_NAME].at,
+		members[EVENT_NAME].size - strlen(ORT_SUFFIX) };
 
-	/* Only later versions escape it, and an earlier one's backslash is just that. */
+	/* Only later versions escape the name.  From an earlier one, a backslash is itself. */
 	if (memmem(name.at, name.size, "\\\"", 2) != NULL)
 		return slice_text(name, out, size);
 	snprintf(out, size, "%.*s", (int)name.size, name.at);

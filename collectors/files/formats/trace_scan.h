@@ -3,8 +3,7 @@
 #define TRACE_SCAN_H
 
 #include "core/base/base.h"
-
-#define EVENT_MAX (16 << 20) /* Bytes in one event or line. */
+#include "core/segment/limits.h"
 
 /* A piece of the text: a string's insides as they were written, or any other value whole. */
 struct slice {
@@ -45,16 +44,25 @@ struct event {
 struct scanner {
 	const char *at, *end; /* There is a NUL at the end. */
 	bool last;	      /* No more text will come. */
-	bool after_colon;     /* The last character before `at` that is not a space. */
+	bool after_colon;     /* Spaces aside, a colon comes right before `at`. */
 	uint64_t damaged;     /* Events that could not be read. */
 };
 
-enum scanned { SCAN_EVENT, SCAN_MORE, SCAN_BAD, SCAN_DEEP, SCAN_HUGE };
+enum scanned {
+	SCAN_EVENT,
+	SCAN_MORE, /* The text has run out. */
+	SCAN_BAD,  /* A damaged event.  scan_event() counts these, and goes on. */
+	SCAN_DEEP, /* Beyond NESTING_MAX. */
+	SCAN_HUGE  /* Beyond EVENT_MAX. */
+};
 
 /* Gives the next object in an array.  With SCAN_MORE, all before `at` is done with. */
 enum scanned scan_event(struct scanner *s, struct event *event);
 
-/* Undoes a string's escapes, unless it has a backslash that is none: then it had no escaping. */
+/*
+ * Copies a string with its escapes undone; NULL if it is empty.  A backslash that starts no escape
+ * shows that the writer escaped nothing, and then the string is copied as it is.
+ */
 const char *slice_text(struct slice slice, char *out, size_t size);
 
 /* "(2,3), (3)" from any nesting of lists of sizes, such as [{"float": [2, 3]}, {"float": [3]}]. */
@@ -64,7 +72,7 @@ const char *slice_shapes(struct slice slice, char *out, size_t size);
 	((slice).size == sizeof(text) - 1 && memcmp((slice).at, text, sizeof(text) - 1) == 0)
 
 /* Whether these members are those of a node of ONNX Runtime's, and if so its name. */
-bool event_is_ort_node(const struct slice *m);
-const char *event_ort_node_name(const struct slice *m, char *out, size_t size);
+bool event_is_ort_node(const struct slice *members);
+const char *event_ort_node_name(const struct slice *members, char *out, size_t size);
 
 #endif

@@ -1,8 +1,10 @@
 /* TensorRT's trtexec: --exportProfile gives layers, and --exportTimes gives runs. */
+#include "collectors/files/builder.h"
 #include "collectors/files/json_file.h"
 
+/* A member that is in milliseconds, as nanoseconds; or UNKNOWN. */
 static uint64_t
-milliseconds(const cJSON *object, const char *key)
+member_ns(const cJSON *object, const char *key)
 {
 	return json_file_amount(cJSON_GetObjectItemCaseSensitive(object, key), 6);
 }
@@ -10,13 +12,28 @@ milliseconds(const cJSON *object, const char *key)
 static void
 read_layer(struct file *f, const cJSON *layer, const char *name, uint64_t count)
 {
-	uint64_t ns = milliseconds(layer, "timeMs"), mean_ns = milliseconds(layer, "averageMs"),
-		 median_ns = milliseconds(layer, "medianMs");
+	uint64_t ns = member_ns(layer, "timeMs");
+	uint64_t mean_ns = member_ns(layer, "averageMs");
+	uint64_t median_ns = member_ns(layer, "medianMs");
 	struct stats stats = stats_of_tally((struct tally){ count, ns, ns });
 
-	stats.stated_ns[STATED_MEAN] = count == UNKNOWN && mean_ns != UNKNOWN ? mean_ns : 0;
-	stats.stated_ns[STATED_P50] = median_ns != UNKNOWN ? median_ns : 0;
-	file_add_stats(f, (struct key){ name, "gpu" }, &stats);
+	if (count == UNKNOWN && mean_ns != UNKNOWN)
+		stats.stated_ns[STATED_MEAN] = mean_ns;
+	if (median_ns != UNKNOWN)
+		stats.stated_ns[STATED_P50] = median_ns;
+	file_add_stats(f, (struct key){ .name = name, .device = "gpu" }, &stats);
+}
+
+static void
+read_run(struct file *f, const cJSON *item, uint64_t index, uint64_t duration_ns)
+{
+	struct run run = file_bare_run(index, duration_ns);
+
+	f->warmed_up = true;
+	if (index < f->warmup)
+		return;
+	run.start_ns = member_ns(item, "startH2dMs");
+	series_add_run(file_series(f, "inference"), &run, NULL);
 }
 
 static int
@@ -31,22 +48,22 @@ trtexec_whole(struct file *f, const char *text, size_t size)
 	for (const cJSON *item = root->child; item != NULL; item = item->next) {
 		const char *name =
 		    cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(item, "name"));
-		struct run run = file_bare_run(index, milliseconds(item, "latencyMs"));
+		uint64_t latency_ns = member_ns(item, "latencyMs");
 
 		if (cJSON_HasObjectItem(item, "count"))
 			count = json_file_amount(cJSON_GetObjectItem(item, "count"), 0);
 		if (name != NULL)
 			read_layer(f, item, name, count);
-		f->warmed_up |= run.duration_ns != UNKNOWN;
-		if (run.duration_ns != UNKNOWN && index++ >= f->warmup) {
-			run.start_ns = milliseconds(item, "startH2dMs");
-			series_add_run(file_series(f, "inference"), &run, NULL);
-		}
+		if (latency_ns != UNKNOWN)
+			read_run(f, item, index++, latency_ns);
 	}
 	file_set_engine(f, "TensorRT");
 	cJSON_Delete(root);
 	return 0;
 }
 
-const struct file_format trtexec_format = { "trtexec JSON",
-	(const char *const[]){ "timeMs", "latencyMs", NULL }, .whole = trtexec_whole };
+const struct file_format trtexec_format = {
+	.name = "trtexec JSON",
+	.signs = (const char *const[]){ "timeMs", "latencyMs", NULL },
+	.whole = trtexec_whole,
+};

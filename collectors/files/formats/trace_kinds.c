@@ -1,0 +1,184 @@
+/* What an event of a Chrome trace is, by the rules of whatever wrote it. */
+#include "collectors/files/builder.h"
+#include "collectors/files/formats/trace.h"
+
+#define KINDS_REMEMBERED 262144
+
+/* Room for a kind's texts until they are interned. */
+struct scratch {
+	char name[TEXT_MAX + 8], node[TEXT_MAX + 8], inputs[TEXT_MAX + 8];
+	char category[256], device[64], label[256];
+};
+
+#define TEXT_IN(array, slice) slice_text(slice, array, sizeof(array))
+
+static bool
+among(const char *text, const char *const *list)
+{
+	for (; *list != NULL; list++)
+		if (text_is(text, *list))
+			return true;
+	return false;
+}
+
+/* No name means the forward phase, and a name that is not known means a handler. */
+static enum phase
+phase_of(struct slice slice)
+{
+	char buffer[64];
+	const char *name = TEXT_IN(buffer, slice);
+
+	if (name == NULL)
+		return PHASE_FORWARD;
+	for (int phase = 0; phase < PHASES; phase++)
+		if (text_is(name, phase_names[phase]))
+			return phase;
+	return PHASE_HANDLER;
+}
+
+static void
+describe_ours(struct kind *kind, const struct slice *members, struct scratch *scratch)
+{
+	kind->key.phase = phase_of(members[ARG_PHASE]);
+	kind->key.device = TEXT_IN(scratch->device, members[ARG_DEVICE]);
+	kind->key.node = TEXT_IN(scratch->node, members[ARG_NODE]);
+	kind->key.inputs = TEXT_IN(scratch->inputs, members[ARG_INPUTS]);
+	kind->key.category = TEXT_IN(scratch->category, members[ARG_CATEGORY]);
+	kind->key.label = TEXT_IN(scratch->label, members[ARG_LABEL]);
+}
+
+static void
+describe_ort(struct kind *kind, const struct slice *members, struct scratch *scratch)
+{
+	struct key *key = &kind->key;
+
+	kind->from_ort = true;
+	key->node = event_ort_node_name(members, scratch->node, sizeof(scratch->node));
+	key->name = TEXT_IN(scratch->name, members[ARG_OP_NAME]);
+	if (key->name == NULL)
+		key->name = scratch->node;
+	key->category = TEXT_IN(scratch->category, members[ARG_PROVIDER]);
+	key->inputs = slice_shapes(members[ARG_SHAPES], scratch->inputs, sizeof(scratch->inputs));
+}
+
+/* A phase that comes from the spans around this one is left to the sweep. */
+static void
+describe_pytorch(struct kind *kind, const struct slice *members, struct scratch *scratch)
+{
+	static const char *const kernels[] = { "kernel", "gpu_memcpy", "gpu_memset", "Kernel",
+		"Memcpy", "Memset", NULL };
+	static const char *const ignored[] = { "Trace", "python_function", "gpu_user_annotation",
+		"cuda_sync", "cuda_profiler_range", "overhead", NULL };
+	struct key *key = &kind->key;
+
+	key->inputs = slice_shapes(members[ARG_DIMS], scratch->inputs, sizeof(scratch->inputs));
+	if (among(key->category, ignored)) {
+		kind->role = KIND_IGNORED;
+	} else if (among(key->category, kernels)) {
+		kind->flat = true;
+		key->device = "gpu";
+	} else if (text_starts(key->name, "ProfilerStep#")) {
+		kind->role = KIND_RUN;
+		key->label = "step";
+	} else if (text_starts(key->name, "autograd::engine::evaluate_function: ")) {
+		key->phase = PHASE_BACKWARD;
+	} else if (text_starts(key->name, "Optimizer.step#") ||
+	    text_starts(key->name, "Optimizer.zero_grad#")) {
+		key->phase = PHASE_OPTIMIZER;
+	} else if (text_starts(key->name, "enumerate(DataLoader)#")) {
+		key->phase = PHASE_DATA;
+	}
+}
+
+static struct kind
+describe(struct file *f, const struct slice *members)
+{
+	struct scratch scratch;
+	const char *name = TEXT_IN(scratch.name, members[EVENT_NAME]);
+	const char *category = TEXT_IN(scratch.category, members[EVENT_CAT]);
+	struct kind kind = { .key.category = category, .role = KIND_OP };
+
+	if (name == NULL)
+		name = "(unnamed)";
+	kind.key.name = name;
+	if (text_is(category, "optop")) {
+		describe_ours(&kind, members, &scratch);
+	} else if (text_is(category, "optop_run")) {
+		kind = (struct kind){ .key.label = name, .role = KIND_RUN };
+	} else if (event_is_ort_node(members)) {
+		describe_ort(&kind, members, &scratch);
+	} else if (text_is(category, "Session") && text_is(name, "model_run")) {
+		kind = (struct kind){ .key.label = "run", .role = KIND_RUN, .from_ort = true };
+	} else if (text_is(category, "Node") && members[ARG_OP_NAME].at != NULL) {
+		/* ONNX Runtime's fences would use up the limit on names. */
+		kind.role = KIND_IGNORED;
+	} else {
+		describe_pytorch(&kind, members, &scratch);
+		kind.clang_total = text_starts(name, "Total ");
+		if (text_is(category, "Op")) /* TensorFlow's. */
+			kind.key.node = TEXT_IN(scratch.node, members[ARG_NAME]);
+	}
+	if (kind.role == KIND_OP)
+		kind.key = file_admit(f, kind.key);
+	else
+		kind.key = (struct key){ .label = text_of(&f->profile->texts, kind.key.label) };
+	return kind;
+}
+
+/* A hash of the raw text of every member that describe() reads. */
+static uint64_t
+hash_text(const struct slice *members)
+{
+	static const enum member of_all[] = { EVENT_NAME, EVENT_CAT, ARG_DIMS, ARG_OP_NAME,
+		ARG_SHAPES, ARG_PROVIDER };
+	static const enum member of_ours[] = { ARG_NODE, ARG_INPUTS, ARG_CATEGORY, ARG_DEVICE,
+		ARG_PHASE, ARG_LABEL };
+	uint64_t hash = 0;
+
+#pragma GCC unroll 8
+	for (size_t i = 0; i < COUNT(of_all); i++)
+		hash = slice_hash(hash, members[of_all[i]]);
+	if (SLICE_IS(members[EVENT_CAT], "Op"))
+		hash = slice_hash(hash, members[ARG_NAME]);
+	if (SLICE_IS(members[EVENT_CAT], "optop"))
+		for (size_t i = 0; i < COUNT(of_ours); i++)
+			hash = slice_hash(hash, members[of_ours[i]]);
+	return hash;
+}
+
+/* Different texts can be of one kind, as when the limits fold them. */
+static uint32_t
+intern_kind(struct trace *t, const struct kind *kind)
+{
+	uint64_t hash = hash_mix(hash_mix(key_hash(&kind->key), kind->role), kind->from_ort);
+	uintptr_t *known = map_at(&t->kinds_by_key, hash);
+
+	if (*known == 0) {
+		*PUSH(t->kinds) = *kind;
+		*known = t->kinds.n;
+	}
+	return (uint32_t)*known - 1;
+}
+
+/* Most events are of a kind that has been seen, which a hash of their raw text finds. */
+uint32_t
+trace_kind_of(struct file *f, struct trace *t, const struct slice *members)
+{
+	uint64_t hash = hash_text(members);
+	uintptr_t known = map_get(&t->kinds_by_text, hash);
+	struct kind kind;
+	uint32_t index;
+
+	if (known != 0)
+		return (uint32_t)known - 1;
+	kind = describe(f, members);
+	if (kind.from_ort)
+		t->from_ort = true;
+	if (text_is(kind.key.name, "Total ExecuteCompiler") ||
+	    text_is(kind.key.name, "Total Frontend"))
+		t->from_clang = true;
+	index = intern_kind(t, &kind);
+	if (t->kinds_by_text.n + t->kinds_by_key.n < KINDS_REMEMBERED)
+		*map_at(&t->kinds_by_text, hash) = index + 1;
+	return index;
+}
