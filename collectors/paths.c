@@ -7,8 +7,8 @@ char *
 paths_installed(const char *relative)
 {
 	char *program = realpath("/proc/self/exe", NULL);
-	char *path =
-	    xformat("%s/%s", program != NULL ? dirname(dirname(program)) : "/usr", relative);
+	const char *prefix = program != NULL ? dirname(dirname(program)) : "/usr";
+	char *path = xformat("%s/%s", prefix, relative);
 
 	free(program);
 	return path;

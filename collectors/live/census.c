@@ -8,12 +8,39 @@
 
 #define ENTRY(field) offsetof(struct entry, field)
 
+/* A process may have several segments, which share one entry. */
+static struct entry *
+entry_of(struct census *census, const struct reader *r)
+{
+	const struct source *s = r->source;
+	struct entry *entry;
+
+	EACH(known, census->entries)
+		if (known->pid == s->pid)
+			return known;
+	entry = PUSH(census->entries);
+	entry->pid = s->pid;
+	entry->rank = s->rank;
+	entry->elapsed_ns = less(monotonic_ns(), r->header->started_ns);
+	entry->engine = s->engine;
+	entry->command = s->command;
+	return entry;
+}
+
+static void
+add_counts(struct entry *entry, const struct source *s)
+{
+	EACH(series, s->series)
+		entry->runs += series->counts.stats.calls;
+	EACH(v, s->variants)
+		if (!text_is(v->key.name, GAPS_NAME))
+			entry->calls += v->counts.stats.calls;
+}
+
 static void
 count_segment(struct census *census, const struct segment_path *segment)
 {
 	int fd = open(segment->path, O_RDONLY | O_CLOEXEC);
-	struct entry *entry = NULL;
-	const struct source *s;
 	struct reader r;
 	struct error err;
 
@@ -23,22 +50,34 @@ count_segment(struct census *census, const struct segment_path *segment)
 		profile_note(&census->profile, "%s", err.text);
 		return;
 	}
-	/* Other viewers hold the segment too, and a process may have several. */
-	if ((s = r.source)->pid == (uint64_t)segment->pid && reader_alive(&r)) {
+	/* Other viewers hold the segment too.  Only the process that writes it counts. */
+	if (r.source->pid == (uint64_t)segment->pid && reader_alive(&r)) {
 		r.alive_ns = monotonic_ns();
 		reader_sample(&r);
-		EACH(known, census->entries)
-			entry = known->pid == s->pid ? known : entry;
-		if (entry == NULL)
-			*(entry = PUSH(census->entries)) = (struct entry){ s->pid, s->rank,
-				less(monotonic_ns(), r.header->started_ns), 0, 0, s->engine,
-				s->command };
-		EACH(series, s->series)
-			entry->runs += series->counts.stats.calls;
-		EACH(v, s->variants)
-			entry->calls += text_is(v->key.name, GAPS_NAME) ? 0 : v->counts.stats.calls;
+		add_counts(entry_of(census, &r), r.source);
 	}
 	reader_close(&r);
+}
+
+static bool
+has_ancestor(const struct census *census, const struct processes *list, const struct entry *entry)
+{
+	EACH(other, census->entries)
+		if (other != entry && proc_descends(list, (pid_t)entry->pid, (pid_t)other->pid))
+			return true;
+	return false;
+}
+
+static void
+keep_roots(struct census *census, const struct processes *list)
+{
+	__typeof__(census->entries) roots = { 0 };
+
+	EACH(entry, census->entries)
+		if (!has_ancestor(census, list, entry))
+			*PUSH(roots) = *entry;
+	free(census->entries.at);
+	census->entries = roots;
 }
 
 void
@@ -46,8 +85,6 @@ census_take(struct census *census, bool roots_only)
 {
 	struct processes list;
 	struct found found = { 0 };
-	size_t kept = 0;
-	bool *child;
 
 	*census = (struct census){ 0 };
 	proc_list(&list);
@@ -56,17 +93,8 @@ census_take(struct census *census, bool roots_only)
 			proc_find_segments(process->pid, &found);
 	EACH(segment, found.segments)
 		count_segment(census, segment);
-
-	child = xcalloc(census->entries.n, sizeof(*child));
-	EACH(entry, census->entries)
-		EACH(other, census->entries)
-			child[entry - census->entries.at] |= roots_only && other != entry &&
-			    proc_descends(&list, (pid_t)entry->pid, (pid_t)other->pid);
-	for (size_t i = 0; i < census->entries.n; i++)
-		if (!child[i])
-			census->entries.at[kept++] = census->entries.at[i];
-	census->entries.n = kept;
-	free(child);
+	if (roots_only)
+		keep_roots(census, &list);
 	free(found.segments.at);
 	free(list.all.at);
 }
@@ -94,6 +122,9 @@ static const struct column census_columns[] = {
 struct grid
 grid_of_census(const struct census *census)
 {
-	return (struct grid){ census_columns, COUNT(census_columns), census->entries.at,
-		census->entries.n, sizeof(struct entry), .table = NULL };
+	return (struct grid){ .columns = census_columns,
+		.ncolumns = COUNT(census_columns),
+		.rows = census->entries.at,
+		.nrows = census->entries.n,
+		.row_size = sizeof(struct entry) };
 }

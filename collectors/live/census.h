@@ -4,18 +4,21 @@
 
 #include "core/grid/grid.h"
 
+/* One process. */
+struct entry {
+	uint64_t pid, rank, elapsed_ns, runs, calls;
+	const char *engine, *command;
+};
+
 struct census {
-	struct profile profile;
-	VEC(struct entry {
-		uint64_t pid, rank, elapsed_ns, runs, calls;
-		const char *engine, *command;
-	})
-	entries;
+	struct profile
+	    profile; /* Owns the entries' texts, and has notes on what could not be read. */
+	VEC(struct entry) entries;
 };
 
 /*
- * With `roots_only`, leaves out those that another of them started.  This does not count as
- * watching, so it wakes nothing from standby.
+ * With `roots_only`, leaves out the processes that another of them started.  A census does not
+ * count as watching, so it wakes nothing from standby.
  */
 void census_take(struct census *census, bool roots_only);
 void census_free(struct census *census);

@@ -7,11 +7,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "collectors/live/proc.h"
 #include "collectors/live/launch/spool.h"
+#include "collectors/live/proc.h"
 #include "core/base/hash.h"
-#include "core/segment/layout.h"
 #include "core/base/text.h"
+#include "core/segment/layout.h"
+
+#define DELETED " (deleted)" /* Ends the name of every memfd. */
+#define START_TIME_FIELD 20  /* In a process's stat, counting from after its name. */
 
 /* The next entry whose name is a number, or -1. */
 static int
@@ -19,7 +22,7 @@ next_number(DIR *dir)
 {
 	const struct dirent *entry;
 
-	while (dir != NULL && (entry = readdir(dir)) != NULL)
+	while ((entry = readdir(dir)) != NULL)
 		if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9')
 			return (int)strtol(entry->d_name, NULL, 10);
 	return -1;
@@ -34,13 +37,26 @@ open_file(pid_t pid, const char *name)
 	return fopen(path, "re");
 }
 
-/* The folder of a thread that still runs: the process's own empties when its main thread exits. */
+/* Reads as much as fits, and closes the file.  A file of NULL gives an empty text. */
+static void
+read_and_close(FILE *file, char *text, size_t size)
+{
+	size_t length = 0;
+
+	if (file != NULL) {
+		length = fread(text, 1, size - 1, file);
+		fclose(file);
+	}
+	text[length] = '\0';
+}
+
+/* A thread that still runs.  A process's own folder in /proc empties when its main thread exits. */
 static pid_t
 living_thread(pid_t pid)
 {
 	char path[64], target[1];
 	DIR *tasks;
-	pid_t thread = pid;
+	pid_t thread;
 
 	snprintf(path, sizeof(path), "/proc/%d/exe", (int)pid);
 	if (readlink(path, target, 1) != -1)
@@ -48,8 +64,9 @@ living_thread(pid_t pid)
 	snprintf(path, sizeof(path), "/proc/%d/task", (int)pid);
 	if ((tasks = opendir(path)) == NULL)
 		return pid;
-	while ((thread = next_number(tasks)) == pid)
-		continue;
+	do
+		thread = next_number(tasks);
+	while (thread == pid);
 	closedir(tasks);
 	return thread != -1 ? thread : pid;
 }
@@ -60,30 +77,37 @@ process_order(const void *a, const void *b)
 	return ORDER(((const struct process *)a)->pid, ((const struct process *)b)->pid);
 }
 
+/* The parent of a process that has not ended, or -1. */
+static pid_t
+parent_of(pid_t pid)
+{
+	char line[256];
+	const char *state;
+
+	/* "PID (NAME) STATE PARENT", where NAME may hold anything. */
+	read_and_close(open_file(pid, "stat"), line, sizeof(line));
+	state = strrchr(line, ')');
+	if (state == NULL || strlen(state) <= strlen(") S "))
+		return -1;
+	state += strlen(") ");
+	if (*state == 'Z' && living_thread(pid) == pid)
+		return -1;
+	return (pid_t)strtol(state + strlen("S "), NULL, 10);
+}
+
 void
 proc_list(struct processes *list)
 {
 	DIR *dir = opendir("/proc");
-	pid_t pid;
+	pid_t pid, parent;
 
 	*list = (struct processes){ 0 };
-	while ((pid = next_number(dir)) != -1) {
-		FILE *file = open_file(pid, "stat");
-		char line[256] = "";
-		const char *rest;
-
-		if (file == NULL)
-			continue;
-		/* "PID (NAME) STATE PARENT", where NAME may hold anything. */
-		if (fread(line, 1, sizeof(line) - 1, file) > 0 &&
-		    (rest = strrchr(line, ')')) != NULL && strlen(rest) > 4 &&
-		    (rest[2] != 'Z' || living_thread(pid) != pid))
-			*PUSH(list->all) =
-			    (struct process){ pid, (pid_t)strtol(rest + 4, NULL, 10) };
-		fclose(file);
-	}
-	if (dir != NULL)
-		closedir(dir);
+	if (dir == NULL)
+		return;
+	while ((pid = next_number(dir)) != -1)
+		if ((parent = parent_of(pid)) != -1)
+			*PUSH(list->all) = (struct process){ pid, parent };
+	closedir(dir);
 	SORT(list->all, process_order);
 }
 
@@ -92,11 +116,14 @@ proc_descends(const struct processes *list, pid_t pid, pid_t ancestor)
 {
 	/* Bounded, since pids reused during the listing can make a loop. */
 	for (size_t steps = 0; steps < list->all.n; steps++) {
-		const struct process *process = bsearch(&(struct process){ .pid = pid },
-		    list->all.at, list->all.n, sizeof(*process), process_order);
+		struct process wanted = { .pid = pid };
+		const struct process *process =
+		    bsearch(&wanted, list->all.at, list->all.n, sizeof(*process), process_order);
 
-		if (process == NULL || pid == ancestor)
-			return process != NULL;
+		if (process == NULL)
+			return false;
+		if (pid == ancestor)
+			return true;
 		pid = process->parent;
 	}
 	return false;
@@ -119,11 +146,13 @@ proc_find_segments(pid_t pid, struct found *found)
 
 		snprintf(segment.path, sizeof(segment.path), "%s/%d", folder, fd);
 		if ((size = readlink(segment.path, target, sizeof(target) - 1)) == -1) {
-			error = errno == EACCES ? errno : 0;
+			/* Any other failure means that the descriptor was closed meanwhile. */
+			if (errno == EACCES)
+				error = errno;
 			continue;
 		}
 		target[size] = '\0';
-		if (text_is(target, "/memfd:" SEG_NAME " (deleted)") &&
+		if (text_is(target, "/memfd:" SEG_NAME DELETED) &&
 		    stat(segment.path, &status) == 0) {
 			segment.inode = status.st_ino;
 			*PUSH(found->segments) = segment;
@@ -134,10 +163,10 @@ proc_find_segments(pid_t pid, struct found *found)
 	return error != 0 ? -1 : 0;
 }
 
-/* Whether match(record, a, b) holds for a record of one of the process's files. */
+/* Whether match(record, text, more) holds for any record in one of the process's files. */
 static bool
-has_record(pid_t pid, const char *name, int end,
-    bool (*match)(const char *, const char *, const char *), const char *a, const char *b)
+has_record(pid_t pid, const char *name, int delimiter,
+    bool (*match)(const char *, const char *, const char *), const char *text, const char *more)
 {
 	FILE *file = open_file(living_thread(pid), name);
 	char *record = NULL;
@@ -146,8 +175,8 @@ has_record(pid_t pid, const char *name, int end,
 
 	if (file == NULL)
 		return false;
-	while (!found && getdelim(&record, &size, end, file) > 0)
-		found = match(record, a, b);
+	while (!found && getdelim(&record, &size, delimiter, file) > 0)
+		found = match(record, text, more);
 	free(record);
 	fclose(file);
 	return found;
@@ -159,13 +188,16 @@ holds_both(const char *line, const char *text, const char *more)
 	return strstr(line, text) != NULL && strstr(line, more) != NULL;
 }
 
+/* Whether an entry of the environment gives the variable a value, other than `excluded`. */
 static bool
-sets_but_not_to(const char *entry, const char *name, const char *value)
+sets_but_not_to(const char *entry, const char *name, const char *excluded)
 {
-	size_t size = strlen(name);
+	const char *value;
 
-	return text_starts(entry, name) && entry[size] == '=' && entry[size + 1] != '\0' &&
-	    !text_is(entry + size + 1, value);
+	if (!text_starts(entry, name) || entry[strlen(name)] != '=')
+		return false;
+	value = entry + strlen(name) + 1;
+	return *value != '\0' && !text_is(value, excluded);
 }
 
 bool
@@ -183,16 +215,18 @@ proc_has_variable(pid_t pid, const char *name)
 char *
 proc_output(pid_t pid)
 {
-	static const char spool[] = "/memfd:" SPOOL_NAME, deleted[] = " (deleted)";
+	static const char spool[] = "/memfd:" SPOOL_NAME;
 	char path[64], target[300] = "";
 	struct stat status;
-	ssize_t size;
 
 	snprintf(path, sizeof(path), "/proc/%d/fd/1", (int)pid);
-	size = readlink(path, target, sizeof(target) - 1);
-	if (text_starts(target, spool) && (size_t)size > strlen(spool) + strlen(deleted))
-		return strndup(
-		    target + strlen(spool), (size_t)size - strlen(spool) - strlen(deleted));
+	/* A spool's name goes on with the path of its log. */
+	if (readlink(path, target, sizeof(target) - 1) != -1 && text_starts(target, spool)) {
+		const char *log = target + strlen(spool);
+
+		if (strlen(log) > strlen(DELETED))
+			return strndup(log, strlen(log) - strlen(DELETED));
+	}
 	if (stat(path, &status) == -1 || !S_ISREG(status.st_mode))
 		return NULL;
 	return realpath(path, NULL);
@@ -201,19 +235,15 @@ proc_output(pid_t pid)
 uint64_t
 proc_birth(pid_t pid)
 {
-	FILE *files[] = { open_file(pid, "stat"), fopen("/proc/sys/kernel/random/boot_id", "re") };
-	char lines[COUNT(files)][1024] = { "", "" };
+	char line[1024], boot_id[1024];
 	const char *field;
 
-	for (size_t i = 0; i < COUNT(files); i++)
-		if (files[i] != NULL) {
-			lines[i][fread(lines[i], 1, sizeof(lines[i]) - 1, files[i])] = '\0';
-			fclose(files[i]);
-		}
-	/* Its start time is the twentieth field after its name. */
-	field = strrchr(lines[0], ')');
-	for (int i = 0; i < 20 && field != NULL; i++)
+	read_and_close(open_file(pid, "stat"), line, sizeof(line));
+	read_and_close(fopen("/proc/sys/kernel/random/boot_id", "re"), boot_id, sizeof(boot_id));
+	field = strrchr(line, ')');
+	for (int i = 0; i < START_TIME_FIELD && field != NULL; i++)
 		field = strchr(field + 1, ' ');
-	return field != NULL ? hash_bytes(strtoull(field, NULL, 10), lines[1], strlen(lines[1])) :
-			       0;
+	if (field == NULL)
+		return 0;
+	return hash_bytes(strtoull(field, NULL, 10), boot_id, strlen(boot_id));
 }

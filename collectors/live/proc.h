@@ -14,13 +14,15 @@ struct processes {
 	VEC(struct process) all; /* By pid. */
 };
 
+/* A process's descriptor of a segment. */
+struct segment_path {
+	pid_t pid;
+	ino_t inode;
+	char path[64]; /* Under /proc. */
+};
+
 struct found {
-	VEC(struct segment_path {
-		pid_t pid;
-		ino_t inode;
-		char path[64];
-	})
-	segments;
+	VEC(struct segment_path) segments;
 };
 
 /* Every process that has not ended.  Free all.at. */
@@ -39,7 +41,8 @@ bool proc_maps(pid_t pid, const char *text, const char *more);
 bool proc_has_variable(pid_t pid, const char *name);
 
 /*
- * Tells the process from any other that has had its id, also before a reboot.  0 if there is none.
+ * A number that tells the process from any other that has had its pid, even before a reboot.  0 if
+ * there is no such process.
  */
 uint64_t proc_birth(pid_t pid);
 

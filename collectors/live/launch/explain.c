@@ -10,40 +10,54 @@
 #include "collectors/live/launch/launch.h"
 #include "collectors/live/proc.h"
 
+/* Opens the file that execvp(3) would run, or returns NULL. */
 static FILE *
 open_program(const char *name)
 {
-	const char *folders = strchr(name, '/') == NULL ? getenv("PATH") : NULL;
-	FILE *file = folders == NULL ? fopen(name, "re") : NULL;
+	const char *folders = getenv("PATH");
+	FILE *file = NULL;
 
-	while (file == NULL && folders != NULL && *folders != '\0') {
+	if (strchr(name, '/') != NULL || folders == NULL)
+		return fopen(name, "re");
+	while (file == NULL && *folders != '\0') {
 		int size = (int)strcspn(folders, ":");
 		char *path = xformat("%.*s/%s", size, folders, name);
 
 		if (access(path, X_OK) == 0)
 			file = fopen(path, "re");
-		folders += size + (folders[size] == ':');
 		free(path);
+		folders += size;
+		if (*folders == ':')
+			folders++;
 	}
 	return file;
 }
 
-/* An ELF program that names no loader. */
+static bool
+is_elf_without_loader(FILE *file)
+{
+	Elf64_Ehdr header;
+	Elf64_Phdr part;
+
+	if (fread(&header, sizeof(header), 1, file) != 1 ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+	    fseek(file, (long)header.e_phoff, SEEK_SET) != 0)
+		return false;
+	for (int i = 0; i < header.e_phnum; i++)
+		if (fread(&part, sizeof(part), 1, file) != 1 || part.p_type == PT_INTERP)
+			return false;
+	return true;
+}
+
 static bool
 is_static(const char *name)
 {
 	FILE *file = open_program(name);
-	Elf64_Ehdr header;
-	Elf64_Phdr part;
 	bool answer;
 
 	if (file == NULL)
 		return false;
-	answer = fread(&header, sizeof(header), 1, file) == 1 &&
-	    memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
-	    fseek(file, (long)header.e_phoff, SEEK_SET) == 0;
-	for (int i = 0; answer && i < header.e_phnum; i++)
-		answer = fread(&part, sizeof(part), 1, file) == 1 && part.p_type != PT_INTERP;
+	answer = is_elf_without_loader(file);
 	fclose(file);
 	return answer;
 }
@@ -57,57 +71,80 @@ has_text(const char *name, const char *text)
 	size_t size = 0;
 	bool found = false;
 
-	while (file != NULL && !found && getdelim(&string, &size, '\0', file) > 0)
+	if (file == NULL)
+		return false;
+	while (!found && getdelim(&string, &size, '\0', file) > 0)
 		found = strstr(string, text) != NULL;
-	if (file != NULL)
-		fclose(file);
+	fclose(file);
 	free(string);
 	return found;
+}
+
+static bool
+has_static_ggml(const char *name)
+{
+	return has_text(name, "ggml_backend_sched_new") && !has_text(name, "libggml");
 }
 
 /* The letter among Python's own options that keeps sitecustomize from being found, or 0. */
 static char
 isolating_flag(char *const *command)
 {
-	while (*command != NULL && !text_starts(basename(*command), "python"))
-		command++;
-	while (*command != NULL && *++command != NULL && (*command)[0] == '-') {
-		const char *flag = *command + 1 + strcspn(*command + 1, "IEScmWX-");
+	char *const *word = command;
 
-		if (*flag != '\0' && strchr("IES", *flag) != NULL)
+	while (*word != NULL && !text_starts(basename(*word), "python"))
+		word++;
+	if (*word == NULL)
+		return 0;
+	for (word++; text_starts(*word, "-"); word++) {
+		const char *letters = *word + 1;
+		const char *flag = letters + strcspn(letters, "IEScmWX-");
+
+		if (*flag == 'I' || *flag == 'E' || *flag == 'S')
 			return *flag;
+		/* After -c or -m, the rest belongs to the program. */
 		if (*flag == 'c' || *flag == 'm')
 			break;
-		if ((*flag == 'W' || *flag == 'X') && flag[1] == '\0')
-			command++;
+		/* The value of -W or -X may be the next word. */
+		if ((*flag == 'W' || *flag == 'X') && flag[1] == '\0' && word[1] != NULL)
+			word++;
 	}
 	return 0;
+}
+
+static bool
+starts_containers(const char *program)
+{
+	static const char *const tools[] = { "docker", "podman", "nerdctl", "kubectl",
+		"singularity", "apptainer" };
+
+	for (size_t i = 0; i < COUNT(tools); i++)
+		if (text_is(program, tools[i]))
+			return true;
+	return false;
 }
 
 void
 explain_silence(const struct target *target, int exit_status, struct profile *p)
 {
-	static const char *const elsewhere[] = { "docker", "podman", "nerdctl", "kubectl",
-		"singularity", "apptainer" };
 	char *const *command = target->launch.command;
 	const char *program = basename(command[0]);
-	const char *engines = target->recording.engines != NULL ? target->recording.engines :
-								  getenv(ENGINES_VARIABLE);
+	const char *engines = target->recording.engines;
+	char flag = isolating_flag(command);
 
-	for (size_t i = 0; i < COUNT(elsewhere); i++)
-		if (text_is(program, elsewhere[i])) {
-			profile_note(p,
-			    "nothing recorded: %s runs the job in a container, where the adapters are not; use `optop exec` inside it, and watch from here",
-			    program);
-			return;
-		}
-	if (text_is(program, "sudo"))
+	if (engines == NULL)
+		engines = getenv(ENGINES_VARIABLE);
+	if (starts_containers(program))
+		profile_note(p,
+		    "nothing recorded: %s runs the job in a container, where the adapters are not; use `optop exec` inside it, and watch from here",
+		    program);
+	else if (text_is(program, "sudo"))
 		profile_note(p,
 		    "nothing recorded: sudo drops the adapters' variables; use `sudo optop -- CMD`");
-	else if (isolating_flag(command) != 0)
+	else if (flag != 0)
 		profile_note(p,
 		    "nothing recorded: python -%c keeps optop's sitecustomize out; drop the flag, or call optop.start()",
-		    isolating_flag(command));
+		    flag);
 	else if (is_static(command[0]))
 		profile_note(p,
 		    "nothing recorded: %s is a static build, which adapters cannot enter; use a shared build, or optop.h",
@@ -122,7 +159,7 @@ explain_silence(const struct target *target, int exit_status, struct profile *p)
 	else if (!hooks_can_preload())
 		profile_note(p,
 		    "nothing recorded: optop is installed under a path with a space or a colon, which LD_PRELOAD cannot hold");
-	else if (has_text(command[0], "ggml_backend_sched_new") && !has_text(command[0], "libggml"))
+	else if (has_static_ggml(command[0]))
 		profile_note(p,
 		    "nothing recorded: %s has ggml linked in statically; build it with -DBUILD_SHARED_LIBS=ON",
 		    program);
@@ -136,7 +173,7 @@ explain_process(pid_t pid, struct error *err)
 {
 	struct found found = { 0 };
 	int error = proc_find_segments(pid, &found) == -1 ? errno : 0;
-	/* Asked before its environment, which reads as empty part of the way through an exec. */
+	/* The map is read before the environment, which is empty for a while during an exec. */
 	bool has_probes = proc_maps(pid, "liboptop", ".so");
 
 	free(found.segments.at);

@@ -11,6 +11,8 @@
 #include "collectors/live/launch/launch.h"
 #include "core/segment/layout.h"
 
+#define BACKLOG 65535 /* Callers that may wait to be accepted. */
+
 static struct sockaddr_un
 address_of(const struct inbox *inbox)
 {
@@ -25,12 +27,16 @@ make_folder(struct inbox *inbox)
 {
 	const char *bases[] = { getenv("TMPDIR"), "/tmp", getenv("XDG_RUNTIME_DIR"), "/dev/shm" };
 
-	for (size_t i = 0; i < COUNT(bases); i++)
-		if (text_starts(bases[i], "/") &&
-		    snprintf(inbox->folder, sizeof(inbox->folder), "%s/optop-XXXXXX", bases[i]) <
-			(int)sizeof(inbox->folder) &&
-		    mkdtemp(inbox->folder) != NULL)
+	for (size_t i = 0; i < COUNT(bases); i++) {
+		int length;
+
+		if (!text_starts(bases[i], "/"))
+			continue;
+		length =
+		    snprintf(inbox->folder, sizeof(inbox->folder), "%s/optop-XXXXXX", bases[i]);
+		if (length < (int)sizeof(inbox->folder) && mkdtemp(inbox->folder) != NULL)
 			return true;
+	}
 	inbox->folder[0] = '\0';
 	return false;
 }
@@ -43,15 +49,15 @@ inbox_open(struct inbox *inbox, struct error *err)
 	if (!make_folder(inbox))
 		return error_set(err, "cannot make a private folder in /tmp: %s", strerror(errno));
 	address = address_of(inbox);
-	if ((inbox->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) ==
-		-1 ||
+	inbox->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (inbox->listener == -1 ||
 	    bind(inbox->listener, (struct sockaddr *)&address, sizeof(address)) == -1 ||
-	    listen(inbox->listener, 65535) == -1)
+	    listen(inbox->listener, BACKLOG) == -1)
 		return error_set(err, "%s: %s", address.sun_path, strerror(errno));
 	return 0;
 }
 
-/* The descriptor, or -1; with errno EAGAIN if it may still come. */
+/* The descriptor that a caller has sent, or -1.  Then errno is EAGAIN if one may still come. */
 static int
 receive(int caller, pid_t *pid)
 {
@@ -66,6 +72,7 @@ receive(int caller, pid_t *pid)
 		.msg_control = &control,
 		.msg_controllen = sizeof(control) };
 	struct ucred peer = { 0 };
+	socklen_t peer_size = sizeof(peer);
 	int fd;
 
 	errno = 0;
@@ -73,33 +80,51 @@ receive(int caller, pid_t *pid)
 	    control.header.cmsg_type != SCM_RIGHTS)
 		return -1;
 	memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
-	getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+	getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size);
 	*pid = peer.pid;
 	return fd;
+}
+
+static bool
+accept_caller(struct inbox *inbox)
+{
+	int caller = accept4(inbox->listener, NULL, NULL, SOCK_CLOEXEC);
+
+	if (caller == -1)
+		return false;
+	*PUSH(inbox->callers) = caller;
+	return true;
+}
+
+/* The last caller takes the place of the one that goes. */
+static void
+hang_up(struct inbox *inbox, size_t i)
+{
+	close(inbox->callers.at[i]);
+	inbox->callers.n--;
+	inbox->callers.at[i] = inbox->callers.at[inbox->callers.n];
 }
 
 int
 inbox_take(struct inbox *inbox, pid_t *pid)
 {
-	for (size_t i = 0;;) {
-		int fd;
+	size_t i = 0;
 
-		if (i == inbox->callers.n) {
-			if ((fd = accept4(inbox->listener, NULL, NULL, SOCK_CLOEXEC)) == -1)
-				return -1;
-			*PUSH(inbox->callers) = fd;
-		}
-		if ((fd = receive(inbox->callers.at[i], pid)) == -1 && errno == EAGAIN) {
+	while (i < inbox->callers.n || accept_caller(inbox)) {
+		int fd = receive(inbox->callers.at[i], pid);
+
+		if (fd == -1 && errno == EAGAIN) {
 			i++;
 			continue;
 		}
-		close(inbox->callers.at[i]);
-		inbox->callers.at[i] = inbox->callers.at[--inbox->callers.n];
+		hang_up(inbox, i);
 		if (fd != -1)
 			return fd;
 	}
+	return -1;
 }
 
+/* A process that fails leaves a symbolic link: its name is the pid, and its target the reason. */
 pid_t
 inbox_take_failure(const struct inbox *inbox, char *reason, size_t size)
 {

@@ -12,6 +12,10 @@
 #include "collectors/live/proc.h"
 #include "core/segment/layout.h"
 
+/* Exit statuses, as a shell gives them. */
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+
 int
 launch_exec(const struct target *target, struct error *err)
 {
@@ -19,10 +23,10 @@ launch_exec(const struct target *target, struct error *err)
 
 	hooks_set(target);
 	execvp(program, target->launch.command);
-	err->status = errno == ENOENT ? 127 : 126;
-	return error_set(err, "%s: %s", program,
-	    errno == ENOENT && strchr(program, '/') == NULL ? "command not found" :
-							      strerror(errno));
+	err->status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+	if (errno == ENOENT && strchr(program, '/') == NULL)
+		return error_set(err, "%s: command not found", program);
+	return error_set(err, "%s: %s", program, strerror(errno));
 }
 
 static void
@@ -39,7 +43,7 @@ detach(const struct target *target, int output)
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
-/* In the child.  The pipe closes at exec; if that fails, the error goes through it. */
+/* Runs in the child.  An exec closes the pipe.  If the exec fails, the pipe carries the error. */
 static _Noreturn void
 become_command(const struct target *target, const struct inbox *inbox, int output, int pipe)
 {
@@ -51,7 +55,9 @@ become_command(const struct target *target, const struct inbox *inbox, int outpu
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	setenv(SEG_LAUNCHER, inbox->folder, 1);
 	launch_exec(target, &err);
-	_exit(write(pipe, &err, sizeof(err)) == -1 ? 126 : err.status);
+	if (write(pipe, &err, sizeof(err)) == -1)
+		_exit(EXIT_CANNOT_RUN);
+	_exit(err.status);
 }
 
 static pid_t
@@ -75,31 +81,45 @@ spawn(const struct target *target, const struct inbox *inbox, int output, struct
 	return child;
 }
 
+/* Spawns the command with its output going to a new log, whose path is the caller's to free. */
+static pid_t
+spawn_with_log(const struct target *target, const struct inbox *inbox, struct spool *spool,
+    char **log_path, struct error *err)
+{
+	char *path;
+	int log, output;
+	pid_t child = -1;
+
+	if ((log = log_create(target->launch.command[0], &path, err)) == -1)
+		return -1;
+	if ((output = spool_open(spool, log, path, err)) != -1) {
+		child = spawn(target, inbox, output, err);
+		close(output);
+	}
+	if (child == -1) {
+		unlink(path);
+		free(path);
+		return -1;
+	}
+	*log_path = path;
+	return child;
+}
+
 int
 launch_start(const struct target *target, const struct inbox *inbox, struct spool *spool,
     struct status *status, struct error *err)
 {
-	char *path = NULL;
-	int log, output = -1;
-	pid_t child = -1;
+	char *log_path = NULL;
+	pid_t child;
 
-	if (target->launch.output >= OUTPUT_TO_LOG) {
-		if ((log = log_create(target->launch.command[0], &path, err)) == -1)
-			return -1;
-		output = spool_open(spool, log, path, err);
-	}
-	if (path == NULL || output != -1)
-		child = spawn(target, inbox, output, err);
-	if (output != -1)
-		close(output);
-	if (child == -1) {
-		if (path != NULL)
-			unlink(path);
-		free(path);
+	if (target->launch.output == OUTPUT_TO_LOG || target->launch.output == OUTPUT_TO_SCRATCH)
+		child = spawn_with_log(target, inbox, spool, &log_path, err);
+	else
+		child = spawn(target, inbox, -1, err);
+	if (child == -1)
 		return -1;
-	}
 	status->child = child;
-	status->log = path;
+	status->log = log_path;
 	return 0;
 }
 
