@@ -14,12 +14,18 @@ static inline void
 fuzz_show(struct profile *p, size_t choice)
 {
 	static FILE *null;
-	struct report r = { p, NULL, choice % (FORMAT_PROMETHEUS + 1),
-		choice / 8 % (TABLE_BENCH + 1),
-		{ choice / 32 % (WINDOW_SLOWEST + 1), choice % GROUPS } };
+	struct report r = {
+		.profile = p,
+		.format = choice % (FORMAT_PROMETHEUS + 1),
+		.table = choice / 8 % (TABLE_BENCH + 1),
+		.query.window = choice / 32 % (WINDOW_SLOWEST + 1),
+		.query.group = choice % GROUPS,
+	};
 	struct error err;
 
-	if (null == NULL && (null = fopen("/dev/null", "w")) == NULL)
+	if (null == NULL)
+		null = fopen("/dev/null", "w");
+	if (null == NULL)
 		abort();
 	report_write(&r, null, &err);
 }
@@ -31,11 +37,13 @@ fuzz_file(const struct file_format *format, const uint8_t *data, size_t size)
 	struct profile p = { 0 };
 	struct error err;
 	struct file f;
+	uint64_t warmup = size % 7 == 0 ? 1 : 0;
+	size_t first = size / 3;
 
-	file_init(&f, "input", &p, size % 7 == 0, &err);
+	file_init(&f, "input", &p, warmup, &err);
 	f.format = format;
-	if (file_feed(&f, data, size / 3) == 0 &&
-	    file_feed(&f, data + size / 3, size - size / 3) == 0 && file_finish(&f, true) == 0)
+	if (file_feed(&f, data, first) == 0 && file_feed(&f, data + first, size - first) == 0 &&
+	    file_finish(&f, true) == 0)
 		fuzz_show(&p, size);
 	file_free(&f);
 	profile_free(&p);

@@ -6,7 +6,12 @@
 #include "tests/fuzz/fuzz.h"
 
 #define SIZE (1 << 20)
-#define HOT_BYTES 8192 /* From the header's end: every object, and the start of the label. */
+#define EDIT_SIZE 4 /* Bytes of input: a region, two of offset, and the new byte. */
+
+/* How far an edit reaches into its region. */
+#define HEADER_BYTES 128
+#define NEAR_BYTES 768
+#define FAR_BYTES 8192
 
 static _Alignas(SEG_ALIGN) char memory[SIZE];
 
@@ -44,12 +49,15 @@ build(void)
 	memset(memory, 0, SIZE);
 	*(struct seg_header *)(void *)memory =
 	    (struct seg_header){ SEG_MAGIC, SEG_VERSION, sizeof(struct seg_header) };
-	(label = add(SEG_LABEL, sizeof(*label)))->name[0] = 'l';
+	label = add(SEG_LABEL, sizeof(*label));
+	label->name[0] = 'l';
 	count_once(&label->counts, label->buckets);
 	label->records[1] = (struct seg_record){ { run, run, run }, 1, 100 };
 	label->history[0] = run;
-	memcpy((op = add(SEG_OP, 32))->texts, "op\0cpu\0n", 9);
-	(thread = add(SEG_THREAD, sizeof(*thread) + 2 * sizeof(struct seg_span)))->capacity = 2;
+	op = add(SEG_OP, 32);
+	memcpy(op->texts, "op\0cpu\0n", 9);
+	thread = add(SEG_THREAD, sizeof(*thread) + 2 * sizeof(struct seg_span));
+	thread->capacity = 2;
 	lane = add(SEG_LANE, sizeof(*lane));
 	*lane = (struct seg_lane){ lane->object, OFFSET(thread), OFFSET(label), 0, { run.run } };
 	slot = add(SEG_SLOT, sizeof(*slot));
@@ -63,28 +71,47 @@ build(void)
 	return OFFSET(op);
 }
 
+/* Changes one byte: of the header, the label, the other objects, or the segment's start. */
+static void
+apply_edit(const uint8_t *edit, size_t objects)
+{
+	const size_t starts[] = { 0, sizeof(struct seg_header), objects, 0 };
+	size_t region = edit[0] % COUNT(starts);
+	size_t offset = (size_t)edit[1] << 8 | edit[2];
+	size_t reach = FAR_BYTES;
+
+	if (region == 0)
+		reach = HEADER_BYTES;
+	else if (edit[0] & 4)
+		reach = NEAR_BYTES;
+	memory[starts[region] + offset % reach] = (char)edit[3];
+}
+
+static void
+sample(struct reader *r, size_t choice)
+{
+	reader_sample(r);
+	reader_spans(r, choice % 2 != 0);
+}
+
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const size_t starts[] = { 0, sizeof(struct seg_header), build(), 0 };
+	size_t objects = build();
+	size_t edits = size / EDIT_SIZE, half = edits / 2;
 	struct profile p = { 0 };
 	struct reader r = { 0 };
 	struct error err;
 
-	for (size_t i = 0, half = size / 8 * 4; i <= size; i += 4) {
-		if (i == half && reader_open_memory(&r, memory, SIZE, 1, &p, &err) == -1)
-			return 0;
-		if (i == half || i + 4 > size) {
-			reader_sample(&r);
-			reader_spans(&r, size % 2 != 0);
-		}
-		if (i + 4 <= size)
-			memory[starts[data[i] % 4] +
-			    (data[i + 1] << 8 | data[i + 2]) %
-				(data[i] % 4 == 0   ? 128 :
-					data[i] & 4 ? 768 :
-						      HOT_BYTES)] = (char)data[i + 3];
-	}
+	for (size_t i = 0; i < half; i++)
+		apply_edit(data + i * EDIT_SIZE, objects);
+	if (reader_open_memory(&r, memory, SIZE, 1, &p, &err) == -1)
+		return 0;
+	sample(&r, size);
+	for (size_t i = half; i < edits; i++)
+		apply_edit(data + i * EDIT_SIZE, objects);
+	if (edits > 0)
+		sample(&r, size);
 	fuzz_show(&p, size);
 	reader_close(&r);
 	profile_free(&p);

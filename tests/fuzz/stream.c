@@ -7,17 +7,19 @@
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct profile p = { .now_ns = 1 };
+	struct profile p = { .marks.now_ns = 1 };
 	struct stream s = { &p, "host" };
-	struct wire d = { { (unsigned char *)data, size }, .reading = true, .texts = &p.texts };
+	struct wire wire = {
+		.bytes = { (unsigned char *)data, size }, .reading = true, .texts = &p.texts
+	};
 	struct bulletin bulletin;
 
 	for (int i = 0; i < 3; i++) {
-		stream_read(&s, &d, &bulletin);
+		stream_read(&s, &wire, &bulletin);
 		window_restart(&p);
 		if (i == 1)
 			stream_restart(&s);
-		d.bad = false;
+		wire.bad = false;
 	}
 	fuzz_show(&p, size);
 	if (p.sources.n > 0)
