@@ -29,13 +29,12 @@ struct trace_span {
 	uint64_t start_ns, duration_ns;
 	uint64_t self_ns; /* Our own traces give it.  For others, the sweep adds it up. */
 	union {
-		uint32_t kind; /* Until the sweep counts the span: an index in the trace's kinds. */
+		uint32_t kind;	  /* In the trace's kinds, until the sweep counts the span. */
 		uint32_t variant; /* From then on. */
 	};
 	union {
 		uint32_t place; /* Among the file's events, to break ties in sorting. */
-		uint32_t
-		    run; /* Its run's index: once it is counted, and always in our own traces. */
+		uint32_t run;	/* An index, once it is counted.  Our own traces give it. */
 	};
 };
 

@@ -16,12 +16,13 @@ union record {
 };
 
 _Static_assert(sizeof(struct edge) == sizeof(struct trace_span), "one sort serves both");
+_Static_assert(offsetof(struct edge, time_ns) == offsetof(struct trace_span, start_ns), "likewise");
 
 /* Parents come before their children.  Edges at one time keep the order of the file. */
 static inline bool
 precedes(const union record *a, const union record *b, bool edges)
 {
-	/* Both kinds start with their time, and most comparisons end here. */
+	/* An edge's time_ns is where a span's start_ns is, so this serves both. */
 	if (a->edge.time_ns != b->edge.time_ns)
 		return a->edge.time_ns < b->edge.time_ns;
 	if (!edges && a->span.duration_ns != b->span.duration_ns)
