@@ -11,8 +11,7 @@ struct entry {
 };
 
 struct census {
-	struct profile
-	    profile; /* Owns the entries' texts, and has notes on what could not be read. */
+	struct profile profile; /* Holds the texts, and notes on what could not be read. */
 	VEC(struct entry) entries;
 };
 
