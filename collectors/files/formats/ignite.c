@@ -2,8 +2,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "collectors/files/reader.h"
 #include "core/formats/released.h"
+#include "collectors/files/builder.h"
+#include "collectors/files/parse.h"
 
 #define CELLS_MAX 512
 #define LABEL "iteration"
