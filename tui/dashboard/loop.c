@@ -1,355 +1,360 @@
-/* The dashboard's main loop, and what is left in the scrollback after it. */
+/* The dashboard's main loop: sample, draw, wait, and take signals and keys. */
 #include <sys/param.h>
-#include <sys/stat.h>
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 
-#include "tui/dashboard/app.h"
-#include "tui/dashboard/loop.h"
-#include "tui/report/atomic_file.h"
-#include "tui/report/report.h"
 #include "tui/common/signals.h"
+#include "tui/dashboard/actions.h"
+#include "tui/dashboard/configure.h"
+#include "tui/dashboard/frame.h"
+#include "tui/dashboard/loop.h"
+#include "tui/dashboard/parting.h"
 #include "tui/dashboard/terminal.h"
+#include "tui/views/picker.h"
 
-#define IDLE_SHARE 25
-#define SLOW_NS (SECOND_NS / 100)
-#define PARTING_ROWS 10
-#define EAGER_NS (SECOND_NS / 10) /* The delay while the user waits for something. */
+#define EAGER_NS (SECOND_NS / 10)   /* The delay while the user waits for something. */
+#define REST_FACTOR 25		    /* The loop rests this many times as long as a refresh took, */
+#define REST_MAX_NS (2 * SECOND_NS) /* but no longer than this. */
+#define SLOW_NS (SECOND_NS / 100)   /* A refresh that takes longer gives way to keys, */
+#define OLDEST_NS (5 * SECOND_NS)   /* until the figures are this old. */
 
 struct dashboard {
 	struct app app;
 	struct terminal *terminal;
 	struct canvas canvas;
 	struct report report; /* For -o. */
-	uint64_t sample_ns, stop_ns;
+
+	uint64_t sample_ns;  /* When the next sample is due. */
+	uint64_t stop_ns;    /* When --duration runs out, or UNKNOWN. */
 	uint64_t refresh_ns; /* The CPU time that the last sample and its frame took. */
-	int signal;	     /* The one that ended it. */
-	bool hung_up;
-	bool settled; /* The last sample was of something that had ended. */
+	bool sampled_end;    /* The last sample was of a source that had ended. */
+
+	/* Reasons to end. */
+	bool quitting, hung_up;
+	int signal;
 };
 
 static void
-next_theme(struct dashboard *d)
+next_theme(struct dashboard *dash)
 {
-	char *name = theme_after(d->app.theme.name);
+	struct app *app = &dash->app;
+	char *name = theme_after(app->theme.name);
 	struct error err;
 
-	if (theme_load(&d->app.theme, name, &err) == -1)
-		app_say(&d->app, "%s", err.text);
+	if (theme_load(&app->theme, name, &err) == -1)
+		app_say(app, "%s", err.text);
 	else
-		app_say(&d->app, "Theme: %s", name);
-	terminal_set_theme(d->terminal, &d->app.theme);
+		app_say(app, "Theme: %s", name);
+	terminal_set_theme(dash->terminal, &app->theme);
 	free(name);
 }
 
 static void
-draw(struct dashboard *d)
+draw(struct dashboard *dash)
 {
-	terminal_fit(d->terminal, &d->canvas);
-	app_draw(&d->app, &d->canvas);
-	terminal_show(d->terminal, &d->canvas);
+	terminal_fit(dash->terminal, &dash->canvas);
+	frame_draw(&dash->app, &dash->canvas);
+	terminal_show(dash->terminal, &dash->canvas);
 }
 
 static void
-take_keys(struct dashboard *d)
+draw_unseen(struct dashboard *dash)
 {
-	struct app *app = &d->app;
-	struct key_press press;
-	size_t count = 0;
+	canvas_reset(&dash->canvas, dash->canvas.width, dash->canvas.height);
+	frame_draw(&dash->app, &dash->canvas);
+}
 
-	for (; app->wish != REQUEST_QUIT && !app->picked &&
-	     (press = terminal_key(d->terminal)).key != K_NONE;
-	     count++) {
+static void
+take_key(struct dashboard *dash, struct key_press press)
+{
+	enum request request = actions_press(&dash->app, press);
+
+	if (request == REQUEST_THEME)
+		next_theme(dash);
+	else if (request == REQUEST_REDRAW)
+		terminal_repaint(dash->terminal);
+	else if (request == REQUEST_SUSPEND)
+		terminal_suspend(dash->terminal);
+	else if (request == REQUEST_QUIT)
+		dash->quitting = true;
+}
+
+/* While keys are coming, a slow refresh would only be in their way. */
+static void
+give_way_to_keys(struct dashboard *dash)
+{
+	const struct app *app = &dash->app;
+	uint64_t age_ns = app->now_ns - app->profile->marks.now_ns;
+
+	if (dash->refresh_ns > SLOW_NS && age_ns < OLDEST_NS)
+		dash->sample_ns = MAX(dash->sample_ns, app->now_ns + SECOND_NS);
+}
+
+static void
+take_keys(struct dashboard *dash)
+{
+	const struct app *app = &dash->app;
+	bool took_any = false;
+
+	while (!dash->quitting && !app->picker.picked) {
+		struct key_press press = terminal_key(dash->terminal);
+
+		if (press.key == K_NONE)
+			break;
 		/* Some keys go by what is on the screen, and the last one may have changed it. */
-		if (count > 0 && app->prompt == PROMPT_NONE) {
-			canvas_reset(&d->canvas, d->canvas.width, d->canvas.height);
-			app_draw(app, &d->canvas);
-		}
-		app_press(app, press);
-		if (app->wish == REQUEST_THEME)
-			next_theme(d);
-		else if (app->wish == REQUEST_REDRAW)
-			terminal_repaint(d->terminal);
-		else if (app->wish == REQUEST_SUSPEND)
-			terminal_suspend(d->terminal);
-		if (app->wish != REQUEST_QUIT)
-			app->wish = REQUEST_NONE;
+		if (took_any && app->prompt == PROMPT_NONE)
+			draw_unseen(dash);
+		take_key(dash, press);
+		took_any = true;
 	}
-	/* While keys are coming, a slow refresh would only be in their way. */
-	if (d->refresh_ns > SLOW_NS && app->now_ns - app->profile->marks.now_ns < 5 * SECOND_NS)
-		d->sample_ns = MAX(d->sample_ns, app->now_ns + SECOND_NS);
-	d->hung_up |= count == 0 && terminal_gone(d->terminal);
+	give_way_to_keys(dash);
+	if (!took_any && terminal_gone(dash->terminal))
+		dash->hung_up = true;
 }
 
 static void
-take_signals(struct dashboard *d)
+take_signals(struct dashboard *dash)
 {
 	int number;
 
 	while ((number = signals_take().number) != 0)
 		if (number == SIGCHLD)
-			d->app.resample = true;
+			dash->app.resample = true;
 		else if (number == SIGWINCH)
-			terminal_repaint(d->terminal);
+			terminal_repaint(dash->terminal);
 		else if (number != SIGPIPE && number != SIGXFSZ)
-			d->signal = number;
+			dash->signal = number;
 }
 
-/* With no source named, waits until there is just one process, or the user has chosen. */
+/* With no source named, nothing is opened until there is just one process, or the user picks. */
 static void
-pick(struct app *app)
+open_if_picked(struct app *app)
 {
 	struct error err;
 
-	if (!app->picked) {
-		census_free(&app->census);
-		census_take(&app->census, true);
-		if (app->census.entries.n != 1 || app->lists[VIEW_PICKER].count > 1)
-			return;
-		picker_choose(app, 0);
-	}
-	app->picked = false;
+	if (!app->picker.picked)
+		picker_look(app);
+	if (!app->picker.picked)
+		return;
+	app->picker.picked = false;
 	if (watch_open(&app->watch, &app->options->target, &err) == -1)
 		app_say(app, "%s", err.text);
 	else
 		app_show(app, VIEW_OPS);
 }
 
-static int
-sample(struct dashboard *d, struct error *err)
+static uint64_t
+delay_ns(const struct app *app)
 {
-	struct app *app = &d->app;
-	struct watch *s = &app->watch;
-	uint64_t delay_ns = (uint64_t)(app->settings.delay * 1e9);
+	const struct status *status = &app->watch.status;
+	uint64_t usual_ns = (uint64_t)(app->settings.delay * 1e9);
+	bool stopping = app->watch.stopped && !status->ended;
+	bool loading = status->progress >= 0;
 
-	d->refresh_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	if (s->self == NULL)
-		pick(app);
-	if (!app->paused || s->stopped || s->profile.sources.n == 0) {
-		if (watch_sample(s, app->view == VIEW_CALLS, true, err) == -1)
+	if (stopping || loading || status->waiting)
+		return MIN(usual_ns, EAGER_NS);
+	return usual_ns;
+}
+
+/* A pause holds the picture only if there is one, and not while the job is being stopped. */
+static bool
+is_frozen(const struct app *app)
+{
+	return app->nav.paused && !app->watch.stopped && app->profile->sources.n > 0;
+}
+
+static int
+sample(struct dashboard *dash, struct error *err)
+{
+	struct app *app = &dash->app;
+	struct watch *watch = &app->watch;
+
+	if (watch->self == NULL)
+		open_if_picked(app);
+	if (!is_frozen(app)) {
+		bool wants_spans = app->nav.view == VIEW_CALLS;
+		bool unchanged;
+
+		if (watch_sample(watch, wants_spans, true, err) == -1)
 			return -1;
-		app->stale |= !d->settled || !s->status.ended || app->resample;
-		d->settled = s->status.ended;
+		unchanged = dash->sampled_end && watch->status.ended && !app->resample;
+		if (!unchanged)
+			app_invalidate(app);
+		dash->sampled_end = watch->status.ended;
 	}
 	app->resample = false;
-	if ((s->stopped && !s->status.ended) || s->status.progress >= 0 || s->status.waiting)
-		delay_ns = MIN(delay_ns, EAGER_NS);
-	d->sample_ns = app->now_ns + delay_ns;
+	dash->sample_ns = app->now_ns + delay_ns(app);
 	return 0;
 }
 
 /* A huge profile is refreshed less often, rather than at the cost of the job or the keyboard. */
 static void
-pace(struct dashboard *d)
+pace(struct dashboard *dash, uint64_t refresh_ns)
 {
-	d->refresh_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - d->refresh_ns;
-	if (d->app.watch.status.progress < 0)
-		d->sample_ns = MAX(
-		    d->sample_ns, d->app.now_ns + MIN(IDLE_SHARE * d->refresh_ns, 2 * SECOND_NS));
+	uint64_t rest_ns = MIN(REST_FACTOR * refresh_ns, REST_MAX_NS);
+	bool loading = dash->app.watch.status.progress >= 0;
+
+	dash->refresh_ns = refresh_ns;
+	if (!loading)
+		dash->sample_ns = MAX(dash->sample_ns, dash->app.now_ns + rest_ns);
 }
 
 static bool
-is_over(struct dashboard *d)
+is_out_of_time(const struct dashboard *dash)
 {
-	struct watch *s = &d->app.watch;
+	return dash->app.now_ns >= dash->stop_ns;
+}
 
-	if (d->app.now_ns >= d->stop_ns && s->status.child != 0)
-		watch_stop(s);
-	if (d->hung_up || d->signal != 0)
+static bool
+is_over(const struct dashboard *dash)
+{
+	const struct app *app = &dash->app;
+	const struct status *status = &app->watch.status;
+	bool bench_ended = app->options->target.bench != NULL && status->exit_status != -1;
+	bool job_is_stopping = app->watch.stopped && status->child != 0;
+
+	if (dash->hung_up || dash->signal != 0)
 		return true;
 	/* A benchmark ends by itself, unless the user is looking through it. */
-	if (d->app.options->target.bench != NULL && s->status.exit_status != -1 &&
-	    d->app.key_ns == 0)
+	if (bench_ended && app->key_ns == 0)
 		return true;
-	return (d->app.wish == REQUEST_QUIT || d->app.now_ns >= d->stop_ns) &&
-	    !(s->stopped && s->status.child != 0);
+	if (job_is_stopping)
+		return false;
+	return dash->quitting || is_out_of_time(dash);
+}
+
+/* Waits for the next thing to do, and takes what came.  Returns the reasons for waking, or -1. */
+static int
+wait_and_take(struct dashboard *dash, struct error *err)
+{
+	struct app *app = &dash->app;
+	int keyboard = dash->quitting ? -1 : terminal_fd(dash->terminal);
+	uint64_t until_ns = dash->sample_ns;
+	int woke;
+
+	if (!is_out_of_time(dash))
+		until_ns = MIN(until_ns, dash->stop_ns);
+	if ((woke = watch_wait(&app->watch, keyboard, until_ns, err)) == -1)
+		return -1;
+	app->now_ns = monotonic_ns();
+	if (woke & WOKE_DATA) {
+		app_invalidate(app);
+		if (app->watch.status.ended)
+			app->resample = true;
+	}
+	if (woke & WOKE_HANGUP)
+		dash->hung_up = true;
+	take_signals(dash);
+	if ((woke & WOKE_INPUT) && !dash->hung_up)
+		take_keys(dash);
+	return woke;
 }
 
 static int
-run(struct dashboard *d, struct error *err)
+run(struct dashboard *dash, struct error *err)
 {
-	struct app *app = &d->app;
-	bool changed = true;
+	struct app *app = &dash->app;
+	bool redraw = true;
 
 	for (;;) {
-		bool sampled;
+		uint64_t started_cpu_ns = 0;
+		bool sampling;
 		int woke;
 
 		app->now_ns = monotonic_ns();
-		sampled = app->now_ns >= d->sample_ns || app->resample || app->picked;
-		if (sampled && sample(d, err) == -1)
-			return -1;
-		changed |= sampled;
-		if (is_over(d))
+		sampling = app->now_ns >= dash->sample_ns || app->resample || app->picker.picked;
+		if (sampling) {
+			started_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+			if (sample(dash, err) == -1)
+				return -1;
+		}
+		if (is_out_of_time(dash) && app->watch.status.child != 0)
+			watch_stop(&app->watch);
+		if (is_over(dash))
 			return 0;
-		if (changed)
-			draw(d);
-		if (sampled)
-			pace(d);
-		woke = watch_wait(&app->watch,
-		    app->wish != REQUEST_QUIT ? terminal_fd(d->terminal) : -1,
-		    app->now_ns < d->stop_ns ? MIN(d->sample_ns, d->stop_ns) : d->sample_ns, err);
-		if (woke == -1)
+		if (sampling || redraw)
+			draw(dash);
+		if (sampling)
+			pace(dash, clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns);
+		if ((woke = wait_and_take(dash, err)) == -1)
 			return -1;
-		app->now_ns = monotonic_ns();
-		app->stale |= (woke & WOKE_DATA) != 0;
-		app->resample |= woke & WOKE_DATA && app->watch.status.ended;
-		changed = woke & (WOKE_INPUT | WOKE_SIGNAL);
-		d->hung_up |= (woke & WOKE_HANGUP) != 0;
-		take_signals(d);
-		if (woke & WOKE_INPUT && !d->hung_up)
-			take_keys(d);
+		redraw = (woke & (WOKE_INPUT | WOKE_SIGNAL)) != 0;
 	}
 }
 
-/* A job that has ended can be opened again from a snapshot beside its log. */
-static void
-print_whereabouts(struct app *app)
+static bool
+names_a_source(const struct target *target)
 {
-	const struct status *status = &app->watch.status;
-	struct report snapshot = { app->profile, .format = FORMAT_JSON,
-		.trouble = status->trouble };
-	struct error err;
-	char *path;
-
-	if (app->options->target.launch.output != OUTPUT_TO_LOG ||
-	    app->options->target.launch.command == NULL)
-		return;
-	if (status->child == REMOTE_CHILD)
-		print_line(stdout,
-		    "The job is still running. To watch it again, give --ssh %s with no command.",
-		    app->options->target.remote.hosts);
-	if (status->log == NULL)
-		return;
-	if (status->child != 0)
-		printf("The job is still running. To watch it again: optop -p %d\n",
-		    (int)status->child);
-	print_line(stdout, "Its output is in %s", status->log);
-	if (status->child != 0 || !profile_has_ops(app->profile))
-		return;
-	path = xformat("%.*s.json", (int)(strlen(status->log) - strlen(".log")), status->log);
-	umask(077);
-	if (report_save(&snapshot, path, &err) == 0)
-		print_line(stdout, "To look again: optop %s", path);
-	free(path);
+	return target->launch.command != NULL || target->pids.n > 0 || target->files.n > 0 ||
+	    target->bench != NULL || target->remote.hosts != NULL;
 }
 
 static int
-part(struct dashboard *d, struct error *err)
+start(struct dashboard *dash, struct error *err)
 {
-	struct app *app = &d->app;
-	const struct watch *s = &app->watch;
-	struct report top = { app->profile, app->baseline,
-		.query = { s->stopped ? WINDOW_ALL : app->query.window, GROUP_OP, app->query.label,
-		    app->query.device },
-		.top = app->options->target.bench != NULL ? 0 : PARTING_ROWS,
-		.trouble = s->status.trouble, .ascii = app->options->ascii, .any_table = true };
-	int result = 0;
-
-	if (s->self == NULL)
-		return 0;
-	d->report.profile = app->profile;
-	d->report.trouble = s->status.trouble;
-	d->report.baseline = app->baseline;
-	if (d->report.format == FORMAT_TRACE || d->report.table == TABLE_CALLS)
-		result = watch_sample(&app->watch, true, false, err);
-	if (app->options->output != NULL && result == 0)
-		result = report_save(&d->report, app->options->output, err);
-	if (d->hung_up || d->signal == SIGHUP)
-		return result;
-	if (s->status.progress < 0)
-		report_write(&top, stdout, &(struct error){ "", 0 });
-	for (size_t i = less(app->log.lines.n, PARTING_ROWS);
-	     watch_exit_status(s) != 0 && i < app->log.lines.n; i++)
-		print_line(stdout, "log: %s", app->log.lines.at[i]);
-	print_whereabouts(app);
-	return result;
-}
-
-/*
- * A mistake on the command line is an error.  One in a file is a message, and the defaults carry
- * on.
- */
-static int
-configure(struct dashboard *d, struct error *err)
-{
-	struct app *app = &d->app;
-	const struct options *o = app->options;
-	struct grid grid = grid_of_ops(&app->model.table);
-	struct error problem;
-
-	if (report_init(&d->report, o, err) == -1 || atomic_file_check(o->output, err) == -1)
-		return -1;
-	if (settings_load(&app->settings, &problem) == -1)
-		app_say(app, "%s ", problem.text);
-	if (theme_load(&app->theme, o->theme != NULL ? o->theme : app->settings.theme, &problem) ==
-	    -1) {
-		if (errno == ENOENT && o->theme != NULL)
-			return error_set(err, "--theme: %s", problem.text);
-		append(app->message, sizeof(app->message), "%s%s",
-		    errno == ENOENT ? "config.json: \"theme\": " : "", problem.text);
-	}
-	if (o->delay > 0)
-		app->settings.delay = o->delay;
-	if (d->report.table == TABLE_BENCH && o->sort != NULL) {
-		struct grid cases = grid_of_cases(&app->model.cases);
-
-		app->lists[VIEW_BENCH].sort = grid_find(&cases, o->sort, &problem);
-	}
-	app->lists[VIEW_OPS].sort =
-	    grid_find(&grid, o->sort != NULL ? o->sort : app->settings.sort, &problem);
-	if (o->baseline == NULL)
-		return 0;
-	app_set_baseline(app, xcalloc(1, sizeof(struct profile)));
-	return watch_load(app->baseline, o->baseline, NULL, err);
-}
-
-static int
-start(struct dashboard *d, struct error *err)
-{
-	struct app *app = &d->app;
-	struct target *target = &app->options->target;
+	struct app *app = &dash->app;
+	struct options *options = app->options;
+	struct target *target = &options->target;
 
 	app->now_ns = monotonic_ns();
-	if (configure(d, err) == -1)
+	if (configure_app(app, &dash->report, err) == -1)
 		return -1;
-	app->message_until_ns = app->message[0] != '\0' ? UNKNOWN : 0; /* Until a key is pressed. */
 	if (target->launch.output == OUTPUT_AS_IS)
 		target->launch.output = OUTPUT_TO_LOG;
 	target->manner.patient = true;
-	d->canvas.ascii = app->options->ascii;
-	d->stop_ns = app->options->duration > 0 ?
-	    app->now_ns + (uint64_t)(app->options->duration * 1e9) :
-	    UNKNOWN;
-	if (target->launch.command == NULL && target->pids.n == 0 && target->files.n == 0 &&
-	    target->bench == NULL && target->remote.hosts == NULL)
-		app->view = VIEW_PICKER;
+	dash->canvas.ascii = options->ascii;
+	dash->stop_ns = UNKNOWN;
+	if (options->duration > 0)
+		dash->stop_ns = app->now_ns + (uint64_t)(options->duration * 1e9);
+	if (!names_a_source(target))
+		app_show(app, VIEW_PICKER);
 	else if (watch_open(&app->watch, target, err) == -1)
 		return -1;
 	signals_catch();
-	if ((d->terminal = terminal_open(app->settings.mouse, err)) == NULL)
+	if ((dash->terminal = terminal_open(app->settings.mouse, err)) == NULL)
 		return -1;
-	terminal_set_theme(d->terminal, &app->theme);
+	terminal_set_theme(dash->terminal, &app->theme);
 	return 0;
 }
 
-int
-dashboard_run(struct options *o, struct error *err)
+/* Runs once the terminal is restored.  Returns the exit status, or -1. */
+static int
+finish(struct dashboard *dash, struct error *err)
 {
-	struct dashboard *d = xcalloc(1, sizeof(*d));
+	struct app *app = &dash->app;
+	bool has_terminal = !dash->hung_up && dash->signal != SIGHUP;
+
+	if (app->watch.self != NULL) {
+		int saved = parting_save(app, &dash->report, err);
+
+		if (has_terminal)
+			parting_print(app);
+		if (saved == -1)
+			return -1;
+	}
+	if (dash->signal != 0)
+		return 128 + dash->signal;
+	if (dash->hung_up)
+		return 128 + SIGHUP;
+	return watch_verdict(&app->watch, err);
+}
+
+int
+dashboard_run(struct options *options, struct error *err)
+{
+	struct dashboard *dash = xcalloc(1, sizeof(*dash));
 	int result;
 
-	app_init(&d->app, o);
-	result = start(d, err) == -1 ? -1 : run(d, err);
-	terminal_close(d->terminal);
-	if (result == 0 && (result = part(d, err)) == 0)
-		result = d->signal != 0 ? 128 + d->signal :
-		    d->hung_up		? 128 + SIGHUP :
-					  watch_verdict(&d->app.watch, err);
-	app_free(&d->app);
-	free(d->canvas.cells);
-	free(d);
+	app_init(&dash->app, options);
+	result = start(dash, err);
+	if (result == 0)
+		result = run(dash, err);
+	terminal_close(dash->terminal);
+	if (result == 0)
+		result = finish(dash, err);
+	app_free(&dash->app);
+	free(dash->canvas.cells);
+	free(dash);
 	return result;
 }

@@ -5,6 +5,6 @@
 #include "tui/common/options.h"
 
 /* Returns the exit status, or -1. */
-int dashboard_run(struct options *o, struct error *err);
+int dashboard_run(struct options *options, struct error *err);
 
 #endif

@@ -1,13 +1,14 @@
-/* The keys that write a file.  They overwrite nothing, and a failure is only a message. */
 #include <time.h>
 
 #include "core/formats/snapshot.h"
-#include "tui/dashboard/app.h"
+#include "tui/dashboard/refresh.h"
+#include "tui/dashboard/save.h"
 #include "tui/report/atomic_file.h"
 #include "tui/report/report.h"
+#include "tui/views/view.h"
 
 static int
-create(struct app *app, struct atomic_file *out, const char *extension)
+create_file(struct app *app, struct atomic_file *out, const char *extension)
 {
 	time_t now = time(NULL);
 	struct error err;
@@ -21,7 +22,7 @@ create(struct app *app, struct atomic_file *out, const char *extension)
 }
 
 static void
-finish(struct app *app, struct atomic_file *out, const char *what)
+commit_file(struct app *app, struct atomic_file *out, const char *what)
 {
 	struct error err;
 	char name[128];
@@ -33,21 +34,28 @@ finish(struct app *app, struct atomic_file *out, const char *what)
 }
 
 void
-app_save_snapshot(struct app *app)
+save_snapshot(struct app *app)
 {
 	struct atomic_file out;
 
-	if (create(app, &out, "json") == -1)
+	if (create_file(app, &out, "json") == -1)
 		return;
 	snapshot_write(out.file, app->profile, app->watch.status.trouble, false);
-	finish(app, &out, "a snapshot");
+	commit_file(app, &out, "a snapshot");
 }
 
-/* As in any CSV report, [data] is split into its ops, and [gaps] is left out. */
-void
-app_export(struct app *app)
+static void
+show_pseudo_rows(struct app *app, bool shown)
 {
-	const struct view *view = views[app->view == VIEW_DETAIL ? VIEW_OPS : app->view];
+	app->nav.query.pseudo = shown;
+	app_invalidate(app);
+}
+
+void
+save_table(struct app *app)
+{
+	bool in_detail = app->nav.view == VIEW_DETAIL;
+	const struct view *view = in_detail ? &ops_view : views[app->nav.view];
 	struct atomic_file out;
 	struct grid grid;
 
@@ -55,13 +63,16 @@ app_export(struct app *app)
 		app_say(app, "There is no table here to export.");
 		return;
 	}
-	if (create(app, &out, "csv") == -1)
+	if (create_file(app, &out, "csv") == -1)
 		return;
-	app->query.pseudo = false;
-	app->stale = true;
-	app_refresh(app);
-	grid = app->view == VIEW_DETAIL ? grid_of_ops(&app->model.parts) : view->grid(app);
+	/* As in any CSV report, [data] is split into its ops, and [gaps] is left out. */
+	show_pseudo_rows(app, false);
+	refresh_model(app);
+	if (in_detail)
+		grid = grid_of_ops(&app->cache.model.parts);
+	else
+		grid = view->grid(app);
 	grid_print_csv(out.file, &grid, 0, true);
-	app->query.pseudo = app->stale = true;
-	finish(app, &out, "this table");
+	show_pseudo_rows(app, true);
+	commit_file(app, &out, "this table");
 }

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
+#include <bsd/string.h>
 #include <curses.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -17,13 +18,15 @@
 
 #define ESCAPE_MS 25
 #define SIDE_MAX 2000
+#define MOUSE_OFF "\033[?1006;1000l"
+#define K_UNBOUND K_F0 /* Stands for every key that means nothing to optop. */
 
 struct terminal {
 	SCREEN *screen;
 	FILE *input;
 	attr_t attributes[ROLES];
 	short pairs[ROLES];
-	struct canvas shown;
+	struct canvas shown; /* What curses was last given. */
 };
 
 /* What a signal handler needs to put the terminal back. */
@@ -61,10 +64,11 @@ prepare_rescue(bool mouse)
 {
 	static const char *const capabilities[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
 
-	snprintf(rescue.sequence, sizeof(rescue.sequence), "%s", mouse ? "\033[?1006;1000l" : "");
+	strlcpy(rescue.sequence, mouse ? MOUSE_OFF : "", sizeof(rescue.sequence));
 	for (size_t i = 0; i < COUNT(capabilities); i++) {
 		const char *text = tigetstr(capabilities[i]);
 
+		/* A dollar sign asks for a delay, which only curses could carry out. */
 		if (text != NULL && strchr(text, '$') == NULL)
 			append(rescue.sequence, sizeof(rescue.sequence), "%s", text);
 	}
@@ -76,12 +80,16 @@ static SCREEN *
 open_screen(FILE *input)
 {
 	const char *names[] = { getenv("TERM"), "xterm-256color", "xterm", "vt100" };
-	SCREEN *screen = NULL;
 
-	for (size_t i = 0; screen == NULL && i < COUNT(names); i++)
-		if (names[i] != NULL && !text_is(names[i], "") && !text_is(names[i], "unknown"))
-			screen = newterm(names[i], stdout, input);
-	return screen;
+	for (size_t i = 0; i < COUNT(names); i++) {
+		SCREEN *screen;
+
+		if (names[i] == NULL || text_is(names[i], "") || text_is(names[i], "unknown"))
+			continue;
+		if ((screen = newterm(names[i], stdout, input)) != NULL)
+			return screen;
+	}
+	return NULL;
 }
 
 bool
@@ -91,30 +99,14 @@ terminal_usable(void)
 
 	if (fd != -1)
 		close(fd);
-	return (fd != -1 || isatty(STDIN_FILENO)) && !text_is(getenv("TERM"), "dumb");
+	else if (!isatty(STDIN_FILENO))
+		return false;
+	return !text_is(getenv("TERM"), "dumb");
 }
 
-struct terminal *
-terminal_open(bool mouse, struct error *err)
+static void
+set_modes(bool mouse)
 {
-	/* Standard input may be a pipe that is being shown. */
-	FILE *input = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
-	struct terminal *t;
-
-	if (input == NULL || tcgetattr(rescue.fd = fileno(input), &rescue.modes) == -1) {
-		error_set(
-		    err, "no terminal to read keys from (%s); try `optop report`", strerror(errno));
-		return NULL;
-	}
-	t = xcalloc(1, sizeof(*t));
-	t->input = input;
-	if ((t->screen = open_screen(input)) == NULL) {
-		error_set(err,
-		    "no terminal description is installed, not even xterm's; try `optop report`");
-		free(t);
-		return NULL;
-	}
-	prepare_rescue(mouse);
 	raw();
 	noecho();
 	nonl();
@@ -130,6 +122,32 @@ terminal_open(bool mouse, struct error *err)
 		mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
 		mouseinterval(0);
 	}
+}
+
+struct terminal *
+terminal_open(bool mouse, struct error *err)
+{
+	/* Standard input may be a pipe that is being shown. */
+	FILE *input = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
+	struct terminal *t;
+	SCREEN *screen;
+
+	if (input == NULL || tcgetattr(fileno(input), &rescue.modes) == -1) {
+		error_set(
+		    err, "no terminal to read keys from (%s); try `optop report`", strerror(errno));
+		return NULL;
+	}
+	rescue.fd = fileno(input);
+	if ((screen = open_screen(input)) == NULL) {
+		error_set(err,
+		    "no terminal description is installed, not even xterm's; try `optop report`");
+		return NULL;
+	}
+	prepare_rescue(mouse);
+	set_modes(mouse);
+	t = xcalloc(1, sizeof(*t));
+	t->screen = screen;
+	t->input = input;
 	return t;
 }
 
@@ -153,25 +171,46 @@ terminal_fd(const struct terminal *t)
 	return fileno(t->input);
 }
 
+/* The next terminal_show() then sends every row. */
+static void
+forget_shown(struct terminal *t)
+{
+	t->shown.height = 0;
+}
+
+static attr_t
+curses_attributes(unsigned attributes)
+{
+	attr_t result = A_NORMAL;
+
+	if (attributes & ATTRIBUTE_BOLD)
+		result |= A_BOLD;
+	if (attributes & ATTRIBUTE_DIM)
+		result |= A_DIM;
+	if (attributes & ATTRIBUTE_REVERSE)
+		result |= A_REVERSE;
+	if (attributes & ATTRIBUTE_UNDERLINE)
+		result |= A_UNDERLINE;
+	return result;
+}
+
 void
 terminal_set_theme(struct terminal *t, const struct theme *theme)
 {
-	static const attr_t attributes[] = { A_BOLD, A_DIM, A_REVERSE, A_UNDERLINE };
+	/* Direct-colour terminals take numbers past 7 for red, green and blue. */
+	int colours = COLORS > 256 ? 8 : COLORS;
 
 	for (enum role role = 0; role < ROLES; role++) {
-		/* Direct-colour terminals take numbers past 7 for red, green and blue. */
-		struct style style = theme_style(theme, role, COLORS > 256 ? 8 : COLORS);
-		bool coloured =
-		    style.colour != COLOUR_DEFAULT || style.background != COLOUR_DEFAULT;
+		struct style style = theme_style(theme, role, colours);
 
-		t->attributes[role] = A_NORMAL;
-		for (size_t i = 0; i < COUNT(attributes); i++)
-			t->attributes[role] |= style.attributes & 1u << i ? attributes[i] : 0;
-		t->pairs[role] = (short)(coloured ? role + 1 : 0);
-		if (coloured)
+		t->attributes[role] = curses_attributes(style.attributes);
+		t->pairs[role] = 0; /* The terminal's own colours. */
+		if (style.colour != COLOUR_DEFAULT || style.background != COLOUR_DEFAULT) {
+			t->pairs[role] = (short)(role + 1);
 			init_pair(t->pairs[role], (short)style.colour, (short)style.background);
+		}
 	}
-	t->shown.height = 0;
+	forget_shown(t);
 }
 
 void
@@ -180,7 +219,8 @@ terminal_fit(struct terminal *t, struct canvas *canvas)
 	struct winsize size;
 
 	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 && size.ws_col > 0) {
-		int rows = MIN(size.ws_row, SIDE_MAX), columns = MIN(size.ws_col, SIDE_MAX);
+		int rows = MIN(size.ws_row, SIDE_MAX);
+		int columns = MIN(size.ws_col, SIDE_MAX);
 
 		if (rows != LINES || columns != COLS) {
 			resize_term(rows, columns);
@@ -199,9 +239,11 @@ show_row(const struct terminal *t, const struct cell *cells, int y, int width)
 	for (const struct cell *cell = cells; cell < cells + width; cell++) {
 		const wchar_t text[] = { (wchar_t)cell->code, (wchar_t)cell->mark, 0 };
 
-		if (cell->code != 0)
-			setcchar(&line[n++], text, t->attributes[cell->role], t->pairs[cell->role],
-			    NULL);
+		/* Curses fills in the right half of a wide character by itself. */
+		if (cell->code == 0)
+			continue;
+		setcchar(&line[n], text, t->attributes[cell->role], t->pairs[cell->role], NULL);
+		n++;
 	}
 	mvadd_wchnstr(y, 0, line, n);
 }
@@ -209,17 +251,20 @@ show_row(const struct terminal *t, const struct cell *cells, int y, int width)
 void
 terminal_show(struct terminal *t, const struct canvas *canvas)
 {
-	bool fresh = t->shown.width != canvas->width || t->shown.height != canvas->height;
+	bool send_all = t->shown.width != canvas->width || t->shown.height != canvas->height;
 	size_t width = (size_t)canvas->width;
+	size_t row_bytes = width * sizeof(struct cell);
 
-	if (fresh)
+	if (send_all)
 		canvas_reset(&t->shown, canvas->width, canvas->height);
 	for (int y = 0; y < canvas->height; y++) {
 		const struct cell *cells = canvas->cells + (size_t)y * width;
 		struct cell *shown = t->shown.cells + (size_t)y * width;
 
-		if (fresh || memcmp(shown, cells, width * sizeof(*cells)) != 0)
-			show_row(t, memcpy(shown, cells, width * sizeof(*cells)), y, canvas->width);
+		if (send_all || memcmp(shown, cells, row_bytes) != 0) {
+			memcpy(shown, cells, row_bytes);
+			show_row(t, cells, y, canvas->width);
+		}
 	}
 	wnoutrefresh(stdscr);
 	doupdate();
@@ -228,7 +273,7 @@ terminal_show(struct terminal *t, const struct canvas *canvas)
 void
 terminal_repaint(struct terminal *t)
 {
-	t->shown.height = 0;
+	forget_shown(t);
 	clearok(curscr, TRUE);
 }
 
@@ -240,57 +285,94 @@ terminal_suspend(struct terminal *t)
 	terminal_repaint(t);
 }
 
+/* The wheel is buttons 4 and 5. */
 static struct key_press
-mouse_key(void)
+mouse_press(void)
 {
+	struct key_press press = { .key = K_UNBOUND };
 	MEVENT event;
 
 	if (getmouse(&event) != OK)
-		return (struct key_press){ K_F0, 0, 0 };
-	return (struct key_press){ event.bstate & BUTTON4_PRESSED ? K_UP :
-		    event.bstate & BUTTON5_PRESSED		  ? K_DOWN :
-		    event.bstate & BUTTON1_PRESSED		  ? K_CLICK :
-								    K_F0,
-		event.y, event.x };
+		return press;
+	press.y = event.y;
+	press.x = event.x;
+	if (event.bstate & BUTTON4_PRESSED)
+		press.key = K_UP;
+	else if (event.bstate & BUTTON5_PRESSED)
+		press.key = K_DOWN;
+	else if (event.bstate & BUTTON1_PRESSED)
+		press.key = K_CLICK;
+	return press;
 }
 
-/* Keys that mean nothing to us come out as F0, which nothing is bound to. */
+static uint32_t
+character_key(wint_t character)
+{
+	if (character == '\r')
+		return K_ENTER;
+	if (character == '\b')
+		return K_BACKSPACE;
+	if (character == '\0')
+		return K_UNBOUND;
+	return character;
+}
+
+static uint32_t
+special_key(wint_t code)
+{
+	static const struct {
+		wint_t code;
+		uint32_t key;
+	} keys[] = {
+		{ KEY_UP, K_UP },
+		{ KEY_DOWN, K_DOWN },
+		{ KEY_LEFT, K_LEFT },
+		{ KEY_RIGHT, K_RIGHT },
+		{ KEY_PPAGE, K_PAGE_UP },
+		{ KEY_NPAGE, K_PAGE_DOWN },
+		{ KEY_HOME, K_HOME },
+		{ KEY_END, K_END },
+		{ KEY_BTAB, K_BACK_TAB },
+		{ KEY_ENTER, K_ENTER },
+		{ KEY_BACKSPACE, K_BACKSPACE },
+	};
+
+	for (size_t i = 0; i < COUNT(keys); i++)
+		if (keys[i].code == code)
+			return keys[i].key;
+	if (code >= KEY_F(1) && code <= KEY_F(12))
+		return K_F(code - KEY_F0);
+	return K_UNBOUND;
+}
+
 struct key_press
 terminal_key(struct terminal *t)
 {
-	static const uint32_t keys[][2] = { { KEY_UP, K_UP }, { KEY_DOWN, K_DOWN },
-		{ KEY_LEFT, K_LEFT }, { KEY_RIGHT, K_RIGHT }, { KEY_PPAGE, K_PAGE_UP },
-		{ KEY_NPAGE, K_PAGE_DOWN }, { KEY_HOME, K_HOME }, { KEY_END, K_END },
-		{ KEY_BTAB, K_BACK_TAB }, { KEY_ENTER, K_ENTER }, { KEY_BACKSPACE, K_BACKSPACE } };
 	wint_t code;
 	int kind = get_wch(&code);
 
 	(void)t;
 	if (kind == ERR)
-		return (struct key_press){ K_NONE, 0, 0 };
+		return (struct key_press){ .key = K_NONE };
 	if (kind == OK)
-		return (struct key_press){ code == '\r' ? K_ENTER :
-			    code == '\b'		? K_BACKSPACE :
-			    code == 0			? K_F0 :
-							  code,
-			0, 0 };
+		return (struct key_press){ .key = character_key(code) };
 	if (code == KEY_MOUSE)
-		return mouse_key();
-	for (size_t i = 0; i < COUNT(keys); i++)
-		if (keys[i][0] == code)
-			return (struct key_press){ keys[i][1], 0, 0 };
-	return (struct key_press){ code > KEY_F0 && code <= KEY_F(12) ? K_F(code - KEY_F0) : K_F0,
-		0, 0 };
+		return mouse_press();
+	return (struct key_press){ .key = special_key(code) };
 }
 
 bool
 terminal_gone(const struct terminal *t)
 {
-	struct pollfd ready = { terminal_fd(t), POLLIN, 0 };
+	struct pollfd keyboard = { terminal_fd(t), POLLIN, 0 };
+	pid_t foreground;
 	int waiting;
 
+	if (poll(&keyboard, 1, 0) <= 0)
+		return false;
+	if (ioctl(keyboard.fd, FIONREAD, &waiting) == -1 || waiting == 0)
+		return true;
 	/* A background job that cannot be stopped gets EIO for every read, with bytes waiting. */
-	return poll(&ready, 1, 0) > 0 &&
-	    (ioctl(ready.fd, FIONREAD, &waiting) == -1 || waiting == 0 ||
-		(tcgetpgrp(ready.fd) != -1 && tcgetpgrp(ready.fd) != getpgrp()));
+	foreground = tcgetpgrp(keyboard.fd);
+	return foreground != -1 && foreground != getpgrp();
 }

@@ -2,8 +2,8 @@
 #ifndef TERMINAL_H
 #define TERMINAL_H
 
-#include "tui/dashboard/keys.h"
 #include "tui/common/settings.h"
+#include "tui/dashboard/keys.h"
 
 struct terminal;
 
@@ -22,13 +22,17 @@ void terminal_fit(struct terminal *t, struct canvas *canvas);
 
 /* Sends what has changed. */
 void terminal_show(struct terminal *t, const struct canvas *canvas);
+
+/* Has the next terminal_show() clear the screen and send everything. */
 void terminal_repaint(struct terminal *t);
+
+/* Stops optop as ^Z does, and returns when it is continued. */
 void terminal_suspend(struct terminal *t);
 
 /* K_NONE when no more are waiting. */
 struct key_press terminal_key(struct terminal *t);
 
-/* Whether input that polls as ready is really the end of it. */
+/* Whether the keyboard polls as ready only because the terminal is lost. */
 bool terminal_gone(const struct terminal *t);
 
 #endif

@@ -3,171 +3,262 @@
 
 #include <math.h>
 
-#include "tui/dashboard/app.h"
+#include "core/analysis/row_phases.h"
 #include "tui/draw/header_lines.h"
+#include "tui/views/ops.h"
+#include "tui/views/shared/notice.h"
+#include "tui/views/view.h"
 
-/* The selected row is one of the Ops view's, so this view moves that list's cursor. */
+#define FIGURES_WIDTH 56 /* What the headline needs after the op's name. */
+#define CHART_ROWS_MAX 22
+
+static const enum group next_group[GROUPS] = {
+	[GROUP_INPUTS] = GROUP_NODE,
+	[GROUP_NODE] = GROUP_PHASE,
+	[GROUP_PHASE] = GROUP_THREAD,
+	[GROUP_THREAD] = GROUP_PROCESS,
+	[GROUP_PROCESS] = GROUP_INPUTS,
+};
+
+/* A table's unit of work, as it follows a figure and as it follows a heading. */
+static const struct {
+	const char *words, *suffix;
+} units_of_work[] = {
+	[PER_RUN] = { " a run", "/RUN" },
+	[PER_SECOND] = { " a second", "/s" },
+	[PER_WHOLE] = { "", "" },
+};
+
+/* The op's statistics, by the keys of their columns.  Those that do not fit drop off the end. */
+static const struct statistic {
+	const char *key;
+	bool per_unit; /* The figure is for a unit of work, and not for one call. */
+} statistics[] = {
+	{ "min", false },
+	{ "p50", false },
+	{ "p90", false },
+	{ "p99", false },
+	{ "max", false },
+	{ "mean", false },
+	{ "std", false },
+	{ "count", true },
+	{ "allocated", true },
+};
+
+/* The op is the one under the Ops view's cursor.  Returns NULL if the table has lost that op. */
 static const struct op_row *
 detail_row(const struct app *app)
 {
 	const struct op_row *row = ops_selected(app);
 
-	return row != NULL && row->id == app->lists[VIEW_OPS].id ? row : NULL;
+	if (row == NULL || row->id != app->nav.lists[VIEW_OPS].id)
+		return NULL;
+	return row;
 }
 
 static void
 detail_build(struct app *app)
 {
-	struct query q = app->query;
+	struct op_table *parts = &app->cache.model.parts;
+	struct query inside = app->nav.query;
+	const struct op_row *row;
 
-	ops_build_table(app);
-	if (detail_row(app) == NULL || q.nscopes == SCOPES_MAX)
+	ops_build_table(app, NULL);
+	row = detail_row(app);
+	if (row == NULL || inside.nscopes == SCOPES_MAX)
 		return;
-	q.scopes[q.nscopes++] = detail_row(app)->scope;
-	q.group = app->detail_group;
-	q.tree = false;
-	op_table_build(&app->model.parts, app->profile, &q);
-	row_changes_from_reference(&app->model.parts, app->profile, app->baseline, false, NULL);
+	inside.scopes[inside.nscopes] = row->scope;
+	inside.nscopes++;
+	inside.group = app->detail.group;
+	inside.tree = false;
+	op_table_build(parts, app->profile, &inside);
+	row_changes_from_reference(parts, app->profile, app->baseline, false, NULL);
 }
 
-static struct grid
-detail_grid(const struct app *app)
+/* Returns a pen for the figures: after a short name, or on the row under a long one. */
+static struct pen
+draw_name(struct area *area, const char *name)
 {
-	return grid_of_ops(&app->model.parts);
-}
-
-static void
-draw_headline(const struct app *app, struct area *area, const struct op_row *row)
-{
-	static const char *const pers[] = { " a run", " a second", "" };
-	const struct op_table *t = &app->model.table;
 	struct pen pen = area_pen(area);
 
-	if (text_width(row->title) > pen_room(&pen) - 56) {
-		pen_wrap(&pen, ROLE_HEADING, row->title, area->y + (area->end - area->y) / 2);
-		area->y = MAX(area->y, pen.y);
-		pen = area_pen(area);
-	} else {
-		pen_format(&pen, ROLE_HEADING, "%s", row->title);
+	if (text_width(name) <= pen_room(&pen) - FIGURES_WIDTH) {
+		pen_format(&pen, ROLE_HEADING, "%s", name);
 		pen.x += 3;
+		return pen;
 	}
-	pen_format(&pen, ROLE_TEXT, "%s%s   %.1f%%", figure_time(op_row_unit_ns(t, row), 3).text,
-	    pers[t->per], isnan(row->share) ? 0 : row->share);
-	if (op_row_changed(row))
-		pen_format(&pen, row->change_ns > 0 ? ROLE_SLOWER : ROLE_FASTER, "   %s%s vs %s",
-		    row->change_ns > 0 ? "+" : "", figure_time(row->change_ns, 3).text, t->versus);
-	pen.x++;
-	for (int i = 0; i < PHASES; i++)
-		if (row->phase_ns[i] != 0 && row->phase_ns[i] != UNKNOWN && t->phase_ns[i] != 0 &&
-		    (i != PHASE_FORWARD || t->phase_ns[PHASE_BACKWARD] != 0))
-			pen_format(&pen, ROLE_TEXT, "  %s %.0f%%", phase_words[i],
-			    100 * (double)row->phase_ns[i] / (double)row->sums.self_ns);
+	pen_wrap(&pen, ROLE_HEADING, name, area->y + area_rows(area) / 2);
+	area->y = MAX(area->y, pen.y);
+	return area_pen(area);
 }
 
 static void
-draw_statistics(const struct app *app, struct area *area, const struct op_row *row)
+draw_change(struct pen *pen, const struct op_table *table, const struct op_row *row)
 {
-	static const char *const keys[] = { "min", "p50", "p90", "p99", "max", "mean", "std",
-		"count", "allocated" };
-	static const char *const units[] = { "/RUN", "/s", "" }; /* Of the last two. */
-	struct grid grid = grid_of_ops(&app->model.table);
-	struct pen titles = area_pen(area), values = area_pen(area);
+	struct figure change = figure_time(row->change_ns, 3);
+
+	if (row->change_ns > 0)
+		pen_format(pen, ROLE_SLOWER, "   +%s vs %s", change.text, table->versus);
+	else
+		pen_format(pen, ROLE_FASTER, "   %s vs %s", change.text, table->versus);
+}
+
+static void
+draw_headline(struct area *area, const struct op_table *table, const struct op_row *row)
+{
+	struct pen pen = draw_name(area, row->title);
+	struct figure time = figure_time(op_row_unit_ns(table, row), 3);
+	double share = isnan(row->share) ? 0 : row->share;
+
+	pen_format(
+	    &pen, ROLE_TEXT, "%s%s   %.1f%%", time.text, units_of_work[table->per].words, share);
+	if (op_row_changed(row))
+		draw_change(&pen, table, row);
+	pen.x++;
+	for (enum phase phase = 0; phase < PHASES; phase++) {
+		double percent = row_phase_percent(table, row, phase);
+
+		if (!isnan(percent))
+			pen_format(&pen, ROLE_TEXT, "  %s %.0f%%", phase_words[phase], percent);
+	}
+}
+
+/* Here there is room to say in which run the shortest and the longest call were. */
+static void
+name_run_of_extreme(struct value *value, const char *key, const struct stats *stats)
+{
+	if (isnan(value->number))
+		return;
+	if (text_is(key, "min"))
+		value->index = stats->min_index + 1;
+	else if (text_is(key, "max"))
+		value->index = stats->max_index + 1;
+}
+
+static void
+draw_statistics(struct area *area, const struct op_table *table, const struct op_row *row)
+{
+	struct grid grid = grid_of_ops(table);
+	struct pen titles = area_pen(area);
+	struct pen figures = area_pen(area);
+	int gap = 1;
 	struct error err;
 
-	for (size_t i = 0; i < COUNT(keys); i++) {
-		const struct column *column = grid_find(&grid, keys[i], &err);
+	for (size_t i = 0; i < COUNT(statistics); i++) {
+		const struct column *column = grid_find(&grid, statistics[i].key, &err);
 		struct value value = column->value(&grid, row, column->arg);
-		struct figure title = grid_title(&grid, column), figure;
+		struct figure title = grid_title(&grid, column);
+		struct figure figure;
 		int width;
 
-		if (text_is(keys[i], "min") && !isnan(value.number))
-			value.index = row->stats.min_index + 1;
-		if (text_is(keys[i], "max") && !isnan(value.number))
-			value.index = row->stats.max_index + 1;
+		if (column->unit == UNIT_BYTES && isnan(value.number))
+			break;
+		name_run_of_extreme(&value, statistics[i].key, &row->stats);
 		if (value.index != 0)
 			append(title.text, sizeof(title.text), "/RUN#");
-		if (i + 2 >= COUNT(keys))
-			append(title.text, sizeof(title.text), "%s", units[app->model.table.per]);
+		if (statistics[i].per_unit)
+			append(
+			    title.text, sizeof(title.text), "%s", units_of_work[table->per].suffix);
 		figure = grid_figure(&grid, column, value);
-		width = (int)MAX(MAX(strlen(figure.text), strlen(title.text)), 6) + (i > 0 ? 2 : 1);
-		if (width > pen_room(&titles) ||
-		    (column->unit == UNIT_BYTES && isnan(value.number)))
+		width = (int)MAX(strlen(figure.text), strlen(title.text));
+		width = gap + MAX(width, 6);
+		if (width > pen_room(&titles))
 			break;
 		pen_right(&titles, ROLE_HEADING, title.text, width);
-		pen_right(&values, ROLE_TEXT, figure.text, width);
+		pen_right(&figures, ROLE_TEXT, figure.text, width);
+		gap = 2;
 	}
 }
 
+/* The parts keep up to two fifths of the area, and whatever is too much for the chart. */
 static void
-draw_parts(const struct app *app, struct area area)
+draw_chart(struct area *area, const struct op_row *row, size_t nparts)
+{
+	int room = area_rows(area);
+	int parts_rows = (int)MIN(nparts + 2, (size_t)room * 2 / 5);
+	struct area chart = area_take_top(area, MIN(room - parts_rows, CHART_ROWS_MAX));
+
+	area_rule(&chart, "calls by duration");
+	draw_histogram(chart, 1, MIN(chart.canvas->width - 3, 110), &row->stats);
+}
+
+static void
+draw_parts(struct area area, const struct op_table *parts, enum group group)
 {
 	static const char *const columns[] = { "time", "change", "count", "p50", "p99", "what",
 		"allocated", "spread", NULL };
-	struct grid_layout layout = { detail_grid(app), ON_SCREEN, .chosen = columns };
+	struct grid_layout layout = {
+		.grid = grid_of_ops(parts),
+		.where = ON_SCREEN,
+		.chosen = columns,
+	};
 	char title[96];
 
 	snprintf(title, sizeof(title), "by %s (t: by node, phase, thread...; Enter: list them)",
-	    group_names[app->detail_group]);
+	    group_names[group]);
 	area_rule(&area, title);
-	grid_layout_fit(&layout, area.canvas->width - 2, 0, (size_t)MAX(area.end - area.y, 0));
-	if (area.y < area.end)
-		grid_layout_draw(&layout, (struct pen){ area.canvas, area.y, 1 }, area.end);
+	if (area_rows(&area) <= 0)
+		return;
+	grid_layout_fit(&layout, area.canvas->width - 2, 0, (size_t)area_rows(&area));
+	grid_layout_draw(&layout, (struct pen){ area.canvas, area.y, 1 }, area.end);
 }
 
 static void
 detail_draw(struct app *app, struct area area)
 {
+	const struct model *model = &app->cache.model;
 	const struct op_row *row = detail_row(app);
-	int parts;
 
 	if (row == NULL) {
-		draw_notice(area, "This op did nothing in this window.",
+		notice_draw(area, "This op did nothing in this window.",
 		    "Press w for another window, or Esc to go back.");
 		return;
 	}
-	draw_headline(app, &area, row);
+	draw_headline(&area, &model->table, row);
 	area_rule(&area, NULL);
-	draw_statistics(app, &area, row);
-	if (stats_has_histogram(&row->stats) && area.end - area.y >= 6) {
-		parts = (int)MIN(app->model.parts.rows.n + 2, (size_t)(area.end - area.y) * 2 / 5);
-		parts = MAX(parts, area.end - area.y - 22);
-		area_rule(&area, "calls by duration");
-		draw_histogram((struct area){ area.canvas, area.y, area.end - parts }, 1,
-		    MIN(area.canvas->width - 3, 110), &row->stats);
-		area.y = area.end - parts;
-	}
-	draw_parts(app, area);
+	draw_statistics(&area, &model->table, row);
+	if (stats_has_histogram(&row->stats) && area_rows(&area) >= 6)
+		draw_chart(&area, row, model->parts.rows.n);
+	draw_parts(area, &model->parts, app->detail.group);
+}
+
+/* This view has no cursor of its own.  The keys move that of the Ops view. */
+static void
+move_to_another_op(struct app *app, enum request request)
+{
+	struct list *list = &app->nav.lists[VIEW_OPS];
+	const struct op_row *row;
+
+	list_move(list, request);
+	list->moved = true;
+	row = ops_selected(app);
+	if (row != NULL)
+		list->id = row->id;
 }
 
 static bool
 detail_act(struct app *app, enum request request)
 {
-	struct list *list = &app->lists[VIEW_OPS];
+	const struct op_row *row = detail_row(app);
 
-	if (request == REQUEST_BACK) {
+	if (request == REQUEST_BACK)
 		app_show(app, VIEW_OPS);
-	} else if (request == REQUEST_GROUP) {
-		static const enum group next[GROUPS] = { [GROUP_INPUTS] = GROUP_NODE,
-			[GROUP_NODE] = GROUP_PHASE,
-			[GROUP_PHASE] = GROUP_THREAD,
-			[GROUP_THREAD] = GROUP_PROCESS,
-			[GROUP_PROCESS] = GROUP_INPUTS };
-
-		app->detail_group = next[app->detail_group];
-	} else if (request == REQUEST_OPEN && detail_row(app) != NULL) {
-		ops_open(app, detail_row(app), app->detail_group);
-	} else if (request >= REQUEST_DOWN && request <= REQUEST_LAST) {
-		list_move(list, request);
-		list->moved = true;
-		if (ops_selected(app) != NULL)
-			list->id = ops_selected(app)->id;
-	} else {
+	else if (request == REQUEST_GROUP)
+		app->detail.group = next_group[app->detail.group];
+	else if (request == REQUEST_OPEN && row != NULL)
+		ops_open_by(app, row, app->detail.group);
+	else if (request_moves_cursor(request))
+		move_to_another_op(app, request);
+	else
 		return false;
-	}
-	app->stale = true;
+	app_invalidate(app);
 	return true;
 }
 
-const struct view detail_view = { "Detail", detail_build, detail_draw, detail_act, NULL,
-	{ REQUEST_BACK, REQUEST_DOWN, REQUEST_GROUP, REQUEST_WINDOW, REQUEST_PAUSE,
-	    REQUEST_LABEL } };
+const struct view detail_view = {
+	.name = "Detail",
+	.build = detail_build,
+	.draw = detail_draw,
+	.act = detail_act,
+	.bar = { REQUEST_BACK, REQUEST_DOWN, REQUEST_GROUP, REQUEST_WINDOW, REQUEST_PAUSE,
+	    REQUEST_LABEL },
+};

@@ -3,208 +3,267 @@
 
 #include <math.h>
 
-#include "tui/dashboard/app.h"
+#include "tui/views/ops.h"
+#include "tui/views/shared/notice.h"
+#include "tui/views/shared/summary.h"
+#include "tui/views/view.h"
 
 #define HOLD_NS SECOND_NS /* Rows keep their places for this long after a key. */
 #define NEAR_TIE 0.04
-#define STEADY_ROWS 500 /* Rows further down than this are let go. */
-#define TALL_ROWS 36
+#define STEADY_ROWS 500 /* Rows further down than this do not keep their places. */
+#define TALL_ROWS 36	/* An area this tall has a pane under the table. */
 #define PANE_ROWS 13
+#define WIDE_COLUMNS 100 /* A pane this wide has the reference beside the histogram. */
+
+static const enum group next_group[GROUPS] = {
+	[GROUP_OP] = GROUP_NODE,
+	[GROUP_NODE] = GROUP_INPUTS,
+	[GROUP_INPUTS] = GROUP_CATEGORY,
+	[GROUP_CATEGORY] = GROUP_PHASE,
+	[GROUP_PHASE] = GROUP_THREAD,
+	[GROUP_THREAD] = GROUP_PROCESS,
+	[GROUP_PROCESS] = GROUP_OP,
+};
 
 static struct grid
 ops_grid(const struct app *app)
 {
-	return grid_of_ops(&app->model.table);
+	return grid_of_ops(&app->cache.model.table);
 }
 
 const struct op_row *
 ops_selected(const struct app *app)
 {
-	size_t cursor = app->lists[VIEW_OPS].cursor;
+	const struct op_table *table = &app->cache.model.table;
+	size_t cursor = app->nav.lists[VIEW_OPS].cursor;
 
-	return cursor < app->model.table.rows.n ? &app->model.table.rows.at[cursor] : NULL;
+	return cursor < table->rows.n ? &table->rows.at[cursor] : NULL;
 }
 
 static bool
+nearly_tied(const struct grid *grid, const struct column *column, size_t upper)
+{
+	long double a = grid_value(grid, column, upper).number;
+	long double b = grid_value(grid, column, upper + 1).number;
+
+	return fabsl(a - b) <= NEAR_TIE * fmaxl(fabsl(a), fabsl(b));
+}
+
+/* Whether a row should go back under the one that it has overtaken. */
+static bool
 should_swap(const struct app *app, const struct grid *grid, size_t upper)
 {
-	const struct column *sort = app->lists[VIEW_OPS].sort;
 	const struct op_row *rows = grid->rows;
-	uintptr_t was = map_get(&app->ranks, rows[upper].id),
-		  lower_was = map_get(&app->ranks, rows[upper + 1].id);
-	long double a, b;
+	uintptr_t upper_rank = map_get(&app->ops.ranks, rows[upper].id);
+	uintptr_t lower_rank = map_get(&app->ops.ranks, rows[upper + 1].id);
+	bool upper_is_new = upper_rank == 0;
+	bool lower_is_new = lower_rank == 0;
 
-	if (lower_was == 0 || (was != 0 && was < lower_was))
+	if (lower_is_new)
+		return false;
+	if (!upper_is_new && upper_rank < lower_rank)
 		return false;
 	if (app->now_ns - app->key_ns < HOLD_NS)
 		return true;
-	a = grid_value(grid, sort, upper).number;
-	b = grid_value(grid, sort, upper + 1).number;
-	return was != 0 && fabsl(a - b) <= NEAR_TIE * fmaxl(fabsl(a), fabsl(b));
+	return !upper_is_new && nearly_tied(grid, app->nav.lists[VIEW_OPS].sort, upper);
 }
 
-/* Moves rows back towards their last order, where it is nearly right or the user is aiming. */
+/* Moves rows back towards their last order, if that is nearly right or the user is aiming. */
 static void
-hold_still(struct app *app, const struct grid *grid)
+hold_still(const struct app *app, const struct grid *grid)
 {
 	struct op_row *rows = grid->rows;
-	size_t n = MIN(grid->nrows, STEADY_ROWS);
+	size_t count = MIN(grid->nrows, STEADY_ROWS);
 
-	for (size_t i = 1; i < n && !app->watch.status.ended; i++)
+	for (size_t i = 1; i < count; i++)
 		for (size_t j = i; j > 0 && should_swap(app, grid, j - 1); j--) {
 			struct op_row row = rows[j];
 
 			rows[j] = rows[j - 1];
 			rows[j - 1] = row;
 		}
-	map_free(&app->ranks);
-	for (size_t i = 0; i < n; i++)
-		*map_at(&app->ranks, rows[i].id) = i + 1;
+}
+
+static void
+remember_ranks(struct map *ranks, const struct op_table *table)
+{
+	size_t count = MIN(table->rows.n, STEADY_ROWS);
+
+	map_free(ranks);
+	for (size_t i = 0; i < count; i++)
+		*map_at(ranks, table->rows.at[i].id) = i + 1;
 }
 
 void
-ops_build_table(struct app *app)
+ops_build_table(struct app *app, struct op_table *reference)
 {
-	struct list *list = &app->lists[VIEW_OPS];
-	struct op_table *t = &app->model.table;
-	const struct column *usual;
+	struct list *list = &app->nav.lists[VIEW_OPS];
+	struct op_table *table = &app->cache.model.table;
+	const struct column *built_order;
 	struct grid grid;
 	struct error err;
 
-	op_table_build(t, app->profile, &app->query);
-	row_changes_from_reference(t, app->profile, app->baseline, false,
-	    app->view == VIEW_OPS ? &app->model.parts : NULL);
+	op_table_build(table, app->profile, &app->nav.query);
+	row_changes_from_reference(table, app->profile, app->baseline, false, reference);
 	grid = ops_grid(app);
-	usual = grid_find(&grid, "self_percent", &err);
+	built_order = grid_find(&grid, "self_percent", &err);
 	if (list->sort == NULL)
-		list->sort = usual;
-	if (list->sort != usual || list->invert)
-		grid_sort(&grid, list->sort, list->invert);
-	hold_still(app, &grid);
-	list_follow(list, t);
+		list->sort = built_order;
+	if (list->sort != built_order || list->invert)
+		list_sort(list, grid);
+	if (!app->watch.status.ended)
+		hold_still(app, &grid);
+	remember_ranks(&app->ops.ranks, table);
+	list_follow(list, table);
 }
 
 static void
 ops_build(struct app *app)
 {
-	ops_build_table(app);
-	app_explain(app);
+	struct op_table *reference = &app->cache.model.reference;
+
+	ops_build_table(app, reference);
+	summary_explain(app, reference);
 }
 
-/* Under a tall table: the selected row's histogram, and beside it the best run or the baseline. */
+/* The ops of the best run or the baseline, in the part of a pane from `x` on. */
 static void
-draw_pane(const struct app *app, struct area area)
+draw_reference(const struct model *model, struct area pane, int x)
 {
 	static const char *const columns[] = { "self_percent", "time", "count", NULL };
-	const struct op_table *best = &app->model.parts;
-	const struct op_row *row = ops_selected(app);
-	int half =
-	    app->model.table.versus != NULL && best->per == PER_RUN && area.canvas->width >= 100 ?
-	    area.canvas->width / 2 :
-	    area.canvas->width;
-	struct grid_layout layout = { grid_of_ops(best), ON_SCREEN, .chosen = columns };
-	struct pen pen = { area.canvas, area.y, half };
+	const struct op_table *reference = &model->reference;
+	struct grid_layout layout = {
+		.grid = grid_of_ops(reference),
+		.where = ON_SCREEN,
+		.chosen = columns,
+	};
+	struct pen rule = { pane.canvas, pane.y, x };
+	struct pen rows = { pane.canvas, pane.y + 1, x + 2 };
+	char title[256];
+
+	snprintf(title, sizeof(title), "%s: %s", model->table.versus,
+	    figure_time(reference->run_ns, 4).text);
+	if (reference->run != NULL)
+		append(title, sizeof(title), "%s",
+		    figure_index(" (#", reference->run->index, ")").text);
+	pen_rule(&rule, title);
+	grid_layout_fit(&layout, pane.canvas->width - x - 3, 0, PANE_ROWS);
+	grid_layout_draw(&layout, rows, pane.end);
+}
+
+/* Under a tall table: the selected row's histogram, and beside it the reference. */
+static void
+draw_pane(const struct model *model, const struct op_row *row, struct area pane)
+{
+	bool has_reference = model->table.versus != NULL && model->reference.per == PER_RUN;
+	bool split = has_reference && pane.canvas->width >= WIDE_COLUMNS;
+	int width = split ? pane.canvas->width / 2 : pane.canvas->width;
+	struct area chart = pane;
 	char title[256];
 
 	snprintf(title, sizeof(title), "%.200s: calls by duration", row->title);
-	area_rule(&area, title);
-	draw_histogram(area, 1, MIN(half - 3, 90), &row->stats);
-	if (half == area.canvas->width)
-		return;
-	snprintf(title, sizeof(title), "%s: %s", app->model.table.versus,
-	    figure_time(best->run_ns, 4).text);
-	if (best->run != NULL)
-		append(title, sizeof(title), "%s", figure_index(" (#", best->run->index, ")").text);
-	pen_rule(&pen, title);
-	grid_layout_fit(&layout, area.canvas->width - half - 3, 0, PANE_ROWS);
-	grid_layout_draw(&layout, (struct pen){ area.canvas, area.y, half + 2 }, area.end);
+	area_rule(&chart, title);
+	draw_histogram(chart, 1, MIN(width - 3, 90), &row->stats);
+	if (split)
+		draw_reference(model, pane, width);
 }
 
 static void
 draw_no_rows(const struct app *app, struct area area)
 {
-	const struct query *q = &app->query;
+	const struct query *q = &app->nav.query;
+	const struct op_table *table = &app->cache.model.table;
+	uint64_t idle_ns = activity_idle_ns(&app->cache.activity, app->profile);
+	bool wants_one_run = window_kept(q->window) != KEPT_RUNS;
 	char title[128];
 
-	snprintf(title, sizeof(title), "Nothing for %ju s.",
-	    (uintmax_t)(less(app->profile->marks.now_ns, app->active_ns) / SECOND_NS));
-	if (window_kept(q->window) != KEPT_RUNS && app->model.table.run == NULL)
-		draw_notice(area, "No run to show.",
-		    "This window is one run's ops, and this label has no such run. Press w for another window, or L for another label.");
-	else if (q->filter != NULL || q->nscopes > 0)
-		draw_notice(
+	if (wants_one_run && table->run == NULL) {
+		notice_draw(area, "No run to show.",
+		    "This window is one run's ops, and this label has no such run. "
+		    "Press w for another window, or L for another label.");
+	} else if (q->filter != NULL || q->nscopes > 0) {
+		notice_draw(
 		    area, "No op matches.", "Press Esc to go back, or w for another window.");
-	else if (q->window == WINDOW_RECENT &&
-	    app->profile->marks.now_ns - app->active_ns >= SECOND_NS)
-		draw_notice(area, title,
-		    "The program is alive, but has ended no op lately: it may be waiting, saving, or inside one long op. Press w to see all that it has done.");
-	else if (app->model.table.runs.counts.stats.calls > 0)
-		draw_notice(area, "Runs, but no ops.",
+	} else if (q->window == WINDOW_RECENT && idle_ns >= SECOND_NS) {
+		snprintf(
+		    title, sizeof(title), "Nothing for %ju s.", (uintmax_t)(idle_ns / SECOND_NS));
+		notice_draw(area, title,
+		    "The program is alive, but has ended no op lately: it may be waiting, saving, "
+		    "or inside one long op. Press w to see all that it has done.");
+	} else if (table->runs.counts.stats.calls > 0) {
+		notice_draw(area, "Runs, but no ops.",
 		    "These runs were timed without their ops. Press 2 to see them.");
-	else
-		draw_notice(area, "No ops in this window.",
-		    "The program may be warming up. Press w for another window, or L for another label.");
+	} else {
+		notice_draw(area, "No ops in this window.",
+		    "The program may be warming up. "
+		    "Press w for another window, or L for another label.");
+	}
 }
 
 static void
 ops_draw(struct app *app, struct area area)
 {
 	const struct op_row *row = ops_selected(app);
+	const char *const *columns = NULL;
 
-	if (draw_if_empty(app, area))
+	if (!profile_has_ops(app->profile)) {
+		notice_draw_no_ops(app, area);
 		return;
-	draw_summary(app, &area, true);
+	}
+	summary_draw_full(app, &area);
 	if (row == NULL) {
 		draw_no_rows(app, area);
 		return;
 	}
-	if (area.end - area.y >= TALL_ROWS) {
-		draw_pane(app, (struct area){ area.canvas, area.end - PANE_ROWS, area.end });
-		area.end -= PANE_ROWS;
-	}
-	list_draw(&app->lists[VIEW_OPS], area, ops_grid(app),
-	    app->settings.columns[0] != NULL ? app->settings.columns : NULL);
+	if (area_rows(&area) >= TALL_ROWS)
+		draw_pane(&app->cache.model, row, area_take_bottom(&area, PANE_ROWS));
+	if (app->settings.columns[0] != NULL)
+		columns = app->settings.columns;
+	list_draw(&app->nav.lists[VIEW_OPS], area, ops_grid(app), columns);
 }
 
+/* Shows the Ops view in a grouping, with the cursor on the row that has `id`, or with 0 on top. */
 static void
 regroup(struct app *app, enum group group, uint64_t id)
 {
-	struct list *list = &app->lists[VIEW_OPS];
+	struct list *list = &app->nav.lists[VIEW_OPS];
 
-	app->query.group = group;
+	app->nav.query.group = group;
 	list->id = id;
 	list->moved = id != 0;
 	list->top = 0;
-	map_free(&app->ranks);
+	app_invalidate_order(app);
 	app_show(app, VIEW_OPS);
 }
 
 void
-ops_open(struct app *app, const struct op_row *row, enum group group)
+ops_open_by(struct app *app, const struct op_row *row, enum group group)
 {
-	struct query *q = &app->query;
+	struct query *q = &app->nav.query;
 
+	/* The last scope is left for the Detail view. */
 	if (q->nscopes + 1 >= SCOPES_MAX)
 		return;
-	app->opened[q->nscopes] = (struct opened){ q->group, row->id };
-	q->scopes[q->nscopes++] = row->scope;
+	app->ops.opened[q->nscopes] = (struct opened){ q->group, row->id };
+	q->scopes[q->nscopes] = row->scope;
+	q->nscopes++;
 	regroup(app, group, 0);
 }
 
 void
 ops_open_row(struct app *app, const struct op_row *row)
 {
-	struct list *list = &app->lists[VIEW_OPS];
+	struct list *list = &app->nav.lists[VIEW_OPS];
 
-	if (row->kind == ROW_GAPS && app->query.group != GROUP_OP) {
+	if (row->kind == ROW_GAPS && app->nav.query.group != GROUP_OP) {
 		app_say(app, "This is time in runs that no op or node accounts for.");
 	} else if (row->kind == ROW_GAPS || row->divisible) {
-		ops_open(app, row, GROUP_NODE);
+		ops_open_by(app, row, GROUP_NODE);
 	} else if (row->scope.group == GROUP_PROCESS) {
-		app->query.process = row->scope.process;
+		app->nav.query.process = row->scope.process;
 		regroup(app, GROUP_OP, 0);
 	} else if (row->scope.group != GROUP_OP) {
-		ops_open(app, row, GROUP_OP);
+		ops_open_by(app, row, GROUP_OP);
 	} else {
 		list->id = row->id;
 		list->moved = true;
@@ -212,35 +271,59 @@ ops_open_row(struct app *app, const struct op_row *row)
 	}
 }
 
-static bool
-ops_act(struct app *app, enum request request)
-{
-	struct query *q = &app->query;
-
-	if (request == REQUEST_OPEN && ops_selected(app) != NULL) {
-		ops_open_row(app, ops_selected(app));
-	} else if (request == REQUEST_BACK && q->filter == NULL && q->nscopes > 0) {
-		q->nscopes--;
-		regroup(app, app->opened[q->nscopes].group, app->opened[q->nscopes].id);
-	} else if (request == REQUEST_BACK && q->filter == NULL && q->process == 0 &&
-	    q->group != GROUP_OP) {
-		regroup(app, GROUP_OP, 0);
-	} else if (request == REQUEST_GROUP) {
-		regroup(app, (q->group + 1) % GROUPS, 0);
-	} else {
-		return false;
-	}
-	return true;
-}
-
 void
 ops_pick_process(struct app *app)
 {
-	app->query.process = app->query.nscopes = 0;
+	app->nav.query.process = 0;
+	app->nav.query.nscopes = 0;
 	regroup(app, GROUP_PROCESS, 0);
 }
 
-const struct view ops_view = { "Ops", ops_build, ops_draw, ops_act, ops_grid,
-	{ REQUEST_SEARCH, REQUEST_FILTER, REQUEST_GROUP, REQUEST_WINDOW, REQUEST_OPEN,
+/* Undoes a scope or a grouping, and returns whether it did.  A filter must be cleared first. */
+static bool
+go_back(struct app *app)
+{
+	struct query *q = &app->nav.query;
+
+	if (q->filter != NULL)
+		return false;
+	if (q->nscopes > 0) {
+		q->nscopes--;
+		regroup(app, app->ops.opened[q->nscopes].group, app->ops.opened[q->nscopes].id);
+		return true;
+	}
+	if (q->process == 0 && q->group != GROUP_OP) {
+		regroup(app, GROUP_OP, 0);
+		return true;
+	}
+	return false;
+}
+
+static bool
+ops_act(struct app *app, enum request request)
+{
+	const struct op_row *row = ops_selected(app);
+
+	if (request == REQUEST_BACK)
+		return go_back(app);
+	if (request == REQUEST_OPEN && row != NULL) {
+		ops_open_row(app, row);
+		return true;
+	}
+	if (request == REQUEST_GROUP) {
+		regroup(app, next_group[app->nav.query.group], 0);
+		return true;
+	}
+	return false;
+}
+
+const struct view ops_view = {
+	.name = "Ops",
+	.build = ops_build,
+	.draw = ops_draw,
+	.act = ops_act,
+	.grid = ops_grid,
+	.bar = { REQUEST_SEARCH, REQUEST_FILTER, REQUEST_GROUP, REQUEST_WINDOW, REQUEST_OPEN,
 	    REQUEST_PAUSE, REQUEST_SORT_NEXT, REQUEST_LABEL, REQUEST_BASELINE, REQUEST_SNAPSHOT,
-	    REQUEST_EXPORT } };
+	    REQUEST_EXPORT },
+};

@@ -1,47 +1,76 @@
 /* What plain `optop` shows until there is one process to watch. */
-#include "tui/dashboard/app.h"
+#include "tui/views/picker.h"
+#include "tui/views/shared/notice.h"
+#include "tui/views/view.h"
 
 static struct grid
 picker_grid(const struct app *app)
 {
-	return grid_of_census(&app->census);
+	return grid_of_census(&app->picker.census);
 }
 
 static void
 picker_draw(struct app *app, struct area area)
 {
+	const struct census *census = &app->picker.census;
 	char advice[2048] = "";
 
-	if (app->census.entries.n > 0) {
+	if (census->entries.n > 0) {
 		area_rule(&area, "several jobs are running: choose one to watch");
-		list_draw(&app->lists[VIEW_PICKER], area, picker_grid(app), NULL);
+		list_draw(&app->nav.lists[VIEW_PICKER], area, picker_grid(app), NULL);
 		return;
 	}
-	EACH(note, app->census.profile.notes)
+	EACH(note, census->profile.notes)
 		append(advice, sizeof(advice), "%s. ", *note);
 	append(advice, sizeof(advice),
-	    "A job must be started under optop: `optop -- python train.py` starts one and watches it, "
-	    "and `optop exec -- CMD` starts one to watch from here. A program with its own probes needs OPTOP=1. "
-	    "Other users' jobs cannot be seen. To try optop out, run `optop demo`.");
-	draw_notice(area, "No instrumented process is running. Waiting for one.", advice);
+	    "A job must be started under optop: `optop -- python train.py` starts one and watches "
+	    "it, and `optop exec -- CMD` starts one to watch from here. "
+	    "A program with its own probes needs OPTOP=1. Other users' jobs cannot be seen. "
+	    "To try optop out, run `optop demo`.");
+	notice_draw(area, "No instrumented process is running. Waiting for one.", advice);
+}
+
+/* Makes one of the census's entries the target, for the main loop to open. */
+static void
+pick(struct app *app, size_t index)
+{
+	struct target *target = &app->options->target;
+
+	target->pids.n = 0;
+	*PUSH(target->pids) = (pid_t)app->picker.census.entries.at[index].pid;
+	app->picker.picked = true;
 }
 
 void
-picker_choose(struct app *app, size_t index)
+picker_look(struct app *app)
 {
-	app->options->target.pids.n = 0;
-	*PUSH(app->options->target.pids) = (pid_t)app->census.entries.at[index].pid;
-	app->picked = true;
+	struct census *census = &app->picker.census;
+	bool was_choosing = app->nav.lists[VIEW_PICKER].count > 1;
+
+	census_free(census);
+	census_take(census, true);
+	if (census->entries.n == 1 && !was_choosing)
+		pick(app, 0);
 }
 
-/* There is no profile yet, so the keys that work on one do nothing. */
 static bool
 picker_act(struct app *app, enum request request)
 {
-	if (request == REQUEST_OPEN && app->lists[VIEW_PICKER].cursor < app->census.entries.n)
-		picker_choose(app, app->lists[VIEW_PICKER].cursor);
-	return request >= REQUEST_OPEN && request < REQUEST_THEME;
+	size_t cursor = app->nav.lists[VIEW_PICKER].cursor;
+
+	if (request == REQUEST_OPEN) {
+		if (cursor < app->picker.census.entries.n)
+			pick(app, cursor);
+		return true;
+	}
+	/* There is no view to go back to, and no profile for keys to work on. */
+	return request == REQUEST_BACK || request_needs_profile(request);
 }
 
-const struct view picker_view = { "Processes", NULL, picker_draw, picker_act, picker_grid,
-	{ REQUEST_OPEN } };
+const struct view picker_view = {
+	.name = "Processes",
+	.draw = picker_draw,
+	.act = picker_act,
+	.grid = picker_grid,
+	.bar = { REQUEST_OPEN },
+};

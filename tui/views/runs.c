@@ -1,238 +1,290 @@
-/* The Runs view: each label's statistics, its latest runs, and its three snapshots side by side. */
+/* The Runs view: each label's statistics, its latest runs, and its three kept runs side by side. */
 #include <sys/param.h>
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "tui/dashboard/app.h"
+#include "core/analysis/latest_runs.h"
+#include "tui/views/shared/notice.h"
+#include "tui/views/shared/summary.h"
+#include "tui/views/view.h"
 
-#define AXIS 9
+#define AXIS_WIDTH 9
+#define LEAST_SPAN 1.1	/* The chart's top is at least this times its bottom: steady looks flat. */
+#define LEAST_BAR 0.125 /* Of a row: the height of the shortest run's bar. */
+
+static struct value
+kept_time(const struct grid *grid, const void *row, size_t kind)
+{
+	const struct kept_op *op = row;
+
+	(void)grid;
+	return (struct value){ .number = op->ns[kind] };
+}
+
+static struct value
+kept_change(const struct grid *grid, const void *row, size_t kind)
+{
+	(void)grid;
+	return (struct value){ .number = kept_op_change_ns(row, (enum kept)kind) };
+}
+
+/* clang-format off */
+static const struct column kept_columns[] = {
+	{ "name",    "OP",      UNIT_TEXT,   24, 0, ON_SCREEN, column_text, offsetof(struct kept_op, name) },
+	{ "best",    "BEST",    UNIT_SCALED,  9, 0, ON_SCREEN, kept_time,   KEPT_BEST },
+	{ "last",    "LAST",    UNIT_SCALED,  9, 1, ON_SCREEN, kept_time,   KEPT_LAST },
+	{ "",        "CHANGE",  UNIT_CHANGE,  7, 3, ON_SCREEN, kept_change, KEPT_LAST },
+	{ "slowest", "SLOWEST", UNIT_SCALED,  9, 2, ON_SCREEN, kept_time,   KEPT_SLOWEST },
+	{ "",        "CHANGE",  UNIT_CHANGE,  7, 4, ON_SCREEN, kept_change, KEPT_SLOWEST },
+};
+
+/* Where each kept run's times are among those columns, and which run is on either side. */
+static const struct {
+	size_t column;
+	enum kept previous, next;
+} kept_places[KEPT_RUNS] = {
+	[KEPT_BEST]    = { 1, KEPT_SLOWEST, KEPT_LAST },
+	[KEPT_LAST]    = { 2, KEPT_BEST,    KEPT_SLOWEST },
+	[KEPT_SLOWEST] = { 4, KEPT_LAST,    KEPT_BEST },
+};
+/* clang-format on */
 
 static struct grid
 runs_grid(const struct app *app)
 {
-	return grid_of_labels(&app->model.labels);
+	return grid_of_labels(&app->cache.model.labels);
 }
 
-static struct value
-triple_time(const struct grid *grid, const void *row, size_t kind)
-{
-	(void)grid;
-	return (struct value){ .number = ((const struct triple *)row)->ns[kind] };
-}
-
-static struct value
-triple_change(const struct grid *grid, const void *row, size_t kind)
-{
-	const struct triple *t = row;
-
-	(void)grid;
-	return (struct value){ .number = t->ns[kind] - t->ns[KEPT_BEST] };
-}
-
-/* clang-format off */
-static const struct column triple_columns[] = {
-	{ "name",    "OP",      UNIT_TEXT,   24, 0, ON_SCREEN, column_text, offsetof(struct triple, name) },
-	{ "best",    "BEST",    UNIT_SCALED,  9, 0, ON_SCREEN, triple_time, KEPT_BEST },
-	{ "last",    "LAST",    UNIT_SCALED,  9, 1, ON_SCREEN, triple_time, KEPT_LAST },
-	{ "",        "CHANGE",  UNIT_CHANGE,  7, 3, ON_SCREEN, triple_change, KEPT_LAST },
-	{ "slowest", "SLOWEST", UNIT_SCALED,  9, 2, ON_SCREEN, triple_time, KEPT_SLOWEST },
-	{ "",        "CHANGE",  UNIT_CHANGE,  7, 4, ON_SCREEN, triple_change, KEPT_SLOWEST },
-};
-/* clang-format on */
-
-static const size_t column_of[KEPT_RUNS] = { 1, 2, 4 };
-static const enum window window_of[KEPT_RUNS] = { WINDOW_BEST, WINDOW_LAST, WINDOW_SLOWEST };
-
+/* The columns are `kept_columns`, or a copy with other titles. */
 static struct grid
-triples_grid(const struct app *app, const struct column *columns)
+kept_grid(const struct model *model, const struct column *columns)
 {
-	const struct breakdown *best = app->model.table.runs.kept[KEPT_BEST].breakdown;
+	struct kept_op whole = kept_ops_whole(&model->table.runs, NULL);
 
-	return (struct grid){ columns, COUNT(triple_columns), app->model.triples.at,
-		app->model.triples.n, sizeof(struct triple),
-		.scale = scale_for(best != NULL ? (double)best->run.duration_ns : NAN) };
+	return (struct grid){
+		.columns = columns,
+		.ncolumns = COUNT(kept_columns),
+		.rows = model->kept_ops.all.at,
+		.nrows = model->kept_ops.all.n,
+		.row_size = sizeof(struct kept_op),
+		.scale = scale_for(whole.ns[KEPT_BEST]),
+	};
+}
+
+/* Returns whether there is a row for the label.  If not, the cursor goes to the top. */
+static bool
+put_cursor_on(struct list *list, const struct labels *labels, const char *label)
+{
+	bool found = false;
+
+	list->count = labels->runs.n;
+	list->cursor = 0;
+	for (size_t i = 0; i < labels->runs.n; i++)
+		if (text_is(labels->runs.at[i].label, label)) {
+			list->cursor = i;
+			found = true;
+		}
+	return found;
+}
+
+/* The cursor is on the label that every view shows.  Labels keep their order, by time in all. */
+static void
+build_labels(struct app *app)
+{
+	struct model *model = &app->cache.model;
+	struct query all_time = app->nav.query;
+	bool found;
+
+	all_time.window = WINDOW_ALL;
+	labels_build(&model->labels, app->profile, &all_time);
+	found = put_cursor_on(&app->nav.lists[VIEW_RUNS], &model->labels, all_time.label);
+	if (found || model->labels.runs.n == 0)
+		return;
+	app->nav.query.label = model->labels.runs.at[0].label;
+	all_time.label = app->nav.query.label;
+	free(model->history.runs.at);
+	history_build(&model->history, app->profile, &all_time, HISTORY_SHOWN);
 }
 
 static void
-build_triples(struct app *app)
+runs_build(struct app *app)
 {
-	struct model *m = &app->model;
-	struct query q = app->query;
-	struct map places = { 0 };
-	bool missing[KEPT_RUNS];
+	struct model *model = &app->cache.model;
+	const struct column *sort = &kept_columns[kept_places[app->runs.chosen].column];
 	struct grid grid;
 
-	q.group = GROUP_OP;
-	for (enum kept kind = 0; kind < KEPT_RUNS; kind++) {
-		struct op_table t;
-
-		q.window = window_of[kind];
-		op_table_build(&t, app->profile, &q);
-		missing[kind] = t.run == NULL;
-		EACH(row, t.rows) {
-			uintptr_t *place = map_at(&places, row->id);
-
-			if (*place == 0) {
-				PUSH(m->triples)->name = row->title;
-				*place = m->triples.n;
-			}
-			m->triples.at[*place - 1].ns[kind] = op_row_unit_ns(&t, row);
-		}
-		op_table_free(&t);
-	}
-	map_free(&places);
-	EACH(triple, m->triples)
-		for (int i = 0; i < KEPT_RUNS; i++)
-			triple->ns[i] = missing[i] ? NAN : triple->ns[i];
-	grid = triples_grid(app, triple_columns);
-	grid_sort(&grid, &triple_columns[column_of[app->run_shown]], app->lists[VIEW_RUNS].invert);
+	build_labels(app);
+	summary_build(app);
+	kept_ops_build(&model->kept_ops, app->profile, &app->nav.query);
+	grid = kept_grid(model, kept_columns);
+	grid_sort(&grid, sort, app->nav.lists[VIEW_RUNS].invert);
 }
 
-/* The cursor is the label that every view shows.  Labels keep their order, by time taken in all. */
-static void
-runs_build_model(struct app *app)
-{
-	struct list *list = &app->lists[VIEW_RUNS];
-	struct model *m = &app->model;
-	struct query q = app->query;
-
-	q.window = WINDOW_ALL;
-	labels_build(&m->labels, app->profile, &q);
-	list->count = m->labels.runs.n;
-	list->cursor = 0;
-	EACH(runs, m->labels.runs)
-		if (text_is(runs->label, q.label))
-			list->cursor = (size_t)(runs - m->labels.runs.at);
-	if (list->count > 0 && !text_is(m->labels.runs.at[list->cursor].label, q.label)) {
-		app->query.label = q.label = m->labels.runs.at[0].label;
-		free(m->history.runs.at);
-		history_build(&m->history, app->profile, &q, HISTORY_SHOWN);
-	}
-	app_build_summary(app);
-	build_triples(app);
-}
-
+/* A bar for each run, `height` rows tall at most. */
 static void
 draw_chart(struct area *area, const struct history *history, int height)
 {
-	size_t first = less(history->runs.n, (size_t)MAX(area->canvas->width - AXIS - 2, 1));
-	double low = INFINITY, high = 0;
+	int width = MAX(area->canvas->width - AXIS_WIDTH - 2, 1);
+	struct latest_runs runs = latest_runs_of(history, (size_t)width);
+	double bottom_ns = runs.shortest_ns;
+	double top_ns = fmax(runs.longest_ns, bottom_ns * LEAST_SPAN);
 	char title[64];
 
-	first += first + 1 < history->runs.n && history->runs.at[first].run.index == 0;
-	for (size_t i = first; i < history->runs.n; i++) {
-		low = fmin(low, (double)history->runs.at[i].run.duration_ns);
-		high = fmax(high, (double)history->runs.at[i].run.duration_ns);
-	}
-	high = fmax(high, low * 1.1);
-	snprintf(title, sizeof(title), "last %zu runs", history->runs.n - first);
+	snprintf(title, sizeof(title), "last %zu runs", runs.n);
 	area_rule(area, title);
 	for (int level = height - 1; level >= 0; level--) {
 		struct pen pen = area_pen(area);
+		struct figure tick = { "" };
 
-		pen_right(&pen, ROLE_QUIET,
-		    level == 0		    ? figure_time(low, 3).text :
-			level == height - 1 ? figure_time(high, 3).text :
-					      "",
-		    AXIS - 2);
+		if (level == 0)
+			tick = figure_time(bottom_ns, 3);
+		else if (level == height - 1)
+			tick = figure_time(top_ns, 3);
+		pen_right(&pen, ROLE_QUIET, tick.text, AXIS_WIDTH - 2);
 		pen.x++;
-		for (size_t i = first; i < history->runs.n; i++)
-			pen_level(&pen, ROLE_BAR,
-			    0.125 - level +
-				(height - 0.125) *
-				    ((double)history->runs.at[i].run.duration_ns - low) /
-				    (high - low));
+		for (size_t i = 0; i < runs.n; i++) {
+			double above_ns = (double)runs.at[i].run.duration_ns - bottom_ns;
+			double extra_rows = (height - LEAST_BAR) * above_ns / (top_ns - bottom_ns);
+
+			pen_level(&pen, ROLE_BAR, LEAST_BAR - level + extra_rows);
+		}
 	}
 }
 
+/* The kept runs' columns, with each run's number in its title. */
+struct numbered_columns {
+	struct column at[COUNT(kept_columns)];
+	char titles[KEPT_RUNS][96];
+};
+
 static void
-draw_triples(const struct app *app, struct area area)
+number_columns(struct numbered_columns *columns, const struct run_summary *runs)
 {
-	const struct run_summary *runs = &app->model.table.runs;
-	struct column columns[COUNT(triple_columns)] = { 0 };
-	struct grid_layout layout = { triples_grid(app, columns), ON_SCREEN,
-		&columns[column_of[app->run_shown]], app->lists[VIEW_RUNS].invert,
-		.shift = app->lists[VIEW_RUNS].shift };
-	char titles[KEPT_RUNS + 1][96], more[32];
-	struct triple rest = { more, { 0 } }, whole = { "run", { 0 } };
-	size_t shown = (size_t)MAX(area.end - area.y - 3, 0);
-
-	memcpy(columns, triple_columns, sizeof(columns));
+	memcpy(columns->at, kept_columns, sizeof(columns->at));
 	for (enum kept kind = 0; kind < KEPT_RUNS; kind++) {
-		const struct breakdown *b = runs->kept[kind].breakdown;
+		const struct breakdown *breakdown = runs->kept[kind].breakdown;
+		uint64_t index = breakdown != NULL ? breakdown->run.index : UNKNOWN;
+		struct column *column = &columns->at[kept_places[kind].column];
 
-		whole.ns[kind] = b != NULL ? (double)b->run.duration_ns : NAN;
-		snprintf(titles[kind], sizeof(titles[kind]), "%s%s", columns[column_of[kind]].title,
-		    figure_index(" #", b != NULL ? b->run.index : UNKNOWN, "").text);
-		columns[column_of[kind]].title = titles[kind];
+		snprintf(columns->titles[kind], sizeof(columns->titles[kind]), "%s%s",
+		    column->title, figure_index(" #", index, "").text);
+		column->title = columns->titles[kind];
 	}
-	snprintf(titles[KEPT_RUNS], sizeof(titles[0]),
-	    "one run each, self %s (< >: choose one; Enter: open it)", layout.grid.scale.name);
-	area_rule(&area, titles[KEPT_RUNS]);
-	shown = layout.grid.nrows <= shown ? layout.grid.nrows : less(shown, 1);
-	grid_layout_fit(&layout, area.canvas->width - 2, 0, shown);
-	grid_layout_draw_heading(&layout, area_pen(&area));
-	EACH(triple, app->model.triples)
-		if ((size_t)(triple - app->model.triples.at) < shown)
-			grid_layout_draw_row(&layout, area_pen(&area), triple);
-		else
-			for (int i = 0; i < KEPT_RUNS; i++)
-				rest.ns[i] += triple->ns[i];
-	snprintf(more, sizeof(more), "(%zu more)", layout.grid.nrows - shown);
-	if (shown < layout.grid.nrows)
-		grid_layout_draw_row(&layout, area_pen(&area), &rest);
-	grid_layout_draw_row(&layout, area_pen(&area), &whole);
+}
+
+/* The heading, as many ops as fit, the sum of the others, and the whole runs. */
+static void
+draw_kept_rows(const struct model *model, struct grid_layout *layout, struct area area)
+{
+	const struct kept_ops *ops = &model->kept_ops;
+	struct kept_op whole = kept_ops_whole(&model->table.runs, "run");
+	size_t room = (size_t)MAX(area_rows(&area) - 2, 0);
+	size_t shown = ops->all.n <= room ? ops->all.n : less(room, 1);
+
+	grid_layout_fit(layout, area.canvas->width - 2, 0, shown);
+	grid_layout_draw_heading(layout, area_pen(&area));
+	for (size_t i = 0; i < shown; i++)
+		grid_layout_draw_row(layout, area_pen(&area), &ops->all.at[i]);
+	if (shown < ops->all.n) {
+		struct kept_op rest;
+		char name[32];
+
+		snprintf(name, sizeof(name), "(%zu more)", ops->all.n - shown);
+		rest = kept_ops_rest(ops, shown, name);
+		grid_layout_draw_row(layout, area_pen(&area), &rest);
+	}
+	grid_layout_draw_row(layout, area_pen(&area), &whole);
+}
+
+static void
+draw_kept_runs(const struct app *app, struct area area)
+{
+	const struct model *model = &app->cache.model;
+	const struct list *list = &app->nav.lists[VIEW_RUNS];
+	struct numbered_columns columns;
+	struct grid_layout layout;
+	char title[96];
+
+	number_columns(&columns, &model->table.runs);
+	layout = (struct grid_layout){
+		.grid = kept_grid(model, columns.at),
+		.where = ON_SCREEN,
+		.sorted = &columns.at[kept_places[app->runs.chosen].column],
+		.inverted = list->invert,
+		.shift = list->shift,
+	};
+	snprintf(title, sizeof(title), "one run each, self %s (< >: choose one; Enter: open it)",
+	    layout.grid.scale.name);
+	area_rule(&area, title);
+	draw_kept_rows(model, &layout, area);
+}
+
+/* The labels and their heading get up to a quarter of the area, or four rows if that is more. */
+static int
+rows_for_labels(const struct labels *labels, int room)
+{
+	int least = MIN(4, room);
+	int most = MAX(room / 4, least);
+
+	return (int)MIN(labels->runs.n + 1, (size_t)most);
 }
 
 static void
 runs_draw(struct app *app, struct area area)
 {
-	const struct model *m = &app->model;
-	int rows;
+	const struct model *model = &app->cache.model;
+	struct area labels;
 
-	if (draw_if_empty(app, area))
-		return;
-	draw_summary(app, &area, false);
-	if (m->labels.runs.n == 0) {
-		draw_notice(area, "This profile has no runs.",
-		    "A run is one iteration: a training step, an inference, a token. "
-		    "Adapters find them where they can. Mark your own with `with optop.run(\"label\"):` in Python, or optop_run_begin() in C.");
+	if (!profile_has_ops(app->profile)) {
+		notice_draw_no_ops(app, area);
 		return;
 	}
-	rows = (int)MIN(
-	    m->labels.runs.n + 1, (size_t)MAX((area.end - area.y) / 4, MIN(4, area.end - area.y)));
-	list_draw(&app->lists[VIEW_RUNS], (struct area){ area.canvas, area.y, area.y + rows },
-	    runs_grid(app), NULL);
-	area.y += rows;
-	if (m->history.runs.n > 1 && area.end - area.y >= 10)
-		draw_chart(&area, &m->history, MAX(3, (area.end - area.y) / 5));
-	if (m->table.runs.kept[KEPT_BEST].breakdown != NULL && area.end - area.y >= 4)
-		draw_triples(app, area);
+	summary_draw_brief(app, &area);
+	if (model->labels.runs.n == 0) {
+		notice_draw(area, "This profile has no runs.",
+		    "A run is one iteration: a training step, an inference, a token. "
+		    "Adapters find them where they can. Mark your own with "
+		    "`with optop.run(\"label\"):` in Python, or optop_run_begin() in C.");
+		return;
+	}
+	labels = area_take_top(&area, rows_for_labels(&model->labels, area_rows(&area)));
+	list_draw(&app->nav.lists[VIEW_RUNS], labels, runs_grid(app), NULL);
+	if (model->history.runs.n > 1 && area_rows(&area) >= 10)
+		draw_chart(&area, &model->history, MAX(3, area_rows(&area) / 5));
+	if (model->table.runs.kept[KEPT_BEST].breakdown != NULL && area_rows(&area) >= 4)
+		draw_kept_runs(app, area);
 }
 
 static bool
 runs_act(struct app *app, enum request request)
 {
-	struct list *list = &app->lists[VIEW_RUNS];
+	const struct labels *labels = &app->cache.model.labels;
+	size_t cursor = app->nav.lists[VIEW_RUNS].cursor;
 
 	if (request == REQUEST_OPEN) {
-		app->query.window = window_of[app->run_shown];
+		app->nav.query.window = kept_windows[app->runs.chosen];
 		app_show(app, VIEW_OPS);
-	} else if (request == REQUEST_SORT_NEXT || request == REQUEST_SORT_PREVIOUS) {
-		app->run_shown =
-		    (app->run_shown + (request == REQUEST_SORT_NEXT ? 1 : KEPT_RUNS - 1)) %
-		    KEPT_RUNS;
-	} else if (request == REQUEST_SELECT && list->cursor < app->model.labels.runs.n) {
-		app->query.label = app->model.labels.runs.at[list->cursor].label;
-		app->label_chosen = true;
+	} else if (request == REQUEST_SORT_NEXT) {
+		app->runs.chosen = kept_places[app->runs.chosen].next;
+	} else if (request == REQUEST_SORT_PREVIOUS) {
+		app->runs.chosen = kept_places[app->runs.chosen].previous;
+	} else if (request == REQUEST_SELECT && cursor < labels->runs.n) {
+		app->nav.query.label = labels->runs.at[cursor].label;
+		app->nav.label_chosen = true;
 	} else {
 		return false;
 	}
-	app->stale = true;
+	app_invalidate(app);
 	return true;
 }
 
-const struct view runs_view = { "Runs", runs_build_model, runs_draw, runs_act, runs_grid,
-	{ REQUEST_OPEN, REQUEST_SORT_NEXT, REQUEST_SNAPSHOT, REQUEST_BASELINE, REQUEST_PAUSE,
-	    REQUEST_RESTART, REQUEST_EXPORT } };
+const struct view runs_view = {
+	.name = "Runs",
+	.build = runs_build,
+	.draw = runs_draw,
+	.act = runs_act,
+	.grid = runs_grid,
+	.bar = { REQUEST_OPEN, REQUEST_SORT_NEXT, REQUEST_SNAPSHOT, REQUEST_BASELINE, REQUEST_PAUSE,
+	    REQUEST_RESTART, REQUEST_EXPORT },
+};

@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "tests/unit/unit.h"
-#include "tui/dashboard/app.h"
+#include "tui/dashboard/actions.h"
+#include "tui/dashboard/frame.h"
+#include "tui/dashboard/refresh.h"
 
 enum setting { RUNNING, STEADY, TWO_JOBS, AWKWARD, WAITING, FAILED, IDLE, PICKING, NO_JOB };
 
@@ -58,9 +60,9 @@ add_awkward_ops(struct profile *p, struct source *s)
 		"卷积_卷积_卷积_卷积_卷积_卷积_backward", "cafe\xcc\x81 \xff", "sgemm" };
 
 	for (size_t i = 0; i < COUNT(names); i++) {
+		const char *device = text_is(names[i], "sgemm") ? "gpu" : "cpu";
 		size_t index = source_variant(s,
-		    &(struct key){ text_of(&p->texts, names[i]),
-			text_of(&p->texts, i < 3 ? "cpu" : "gpu"),
+		    &(struct key){ text_of(&p->texts, names[i]), text_of(&p->texts, device),
 			.label = text_of(&p->texts, "train") });
 
 		stats_record(&s->variants.at[index].counts.stats, 200 * MS + i, 200 * MS + i, 1);
@@ -69,33 +71,45 @@ add_awkward_ops(struct profile *p, struct source *s)
 	s->host_time = true;
 }
 
+static struct status
+status_for(enum setting setting)
+{
+	struct status status = { .live = true, .progress = -1, .exit_status = -1 };
+
+	if (setting == FAILED) {
+		status.ended = true;
+		status.exit_status = 1;
+	} else {
+		status.child = 41872;
+	}
+	if (setting == RUNNING || setting == STEADY)
+		status.log = "tests/samples/train.log";
+	return status;
+}
+
 static void
-set_up(struct stage *s, enum setting setting)
+add_process(struct census *census, uint64_t pid, const char *command)
+{
+	*PUSH(census->entries) =
+	    (struct entry){ pid, UNKNOWN, 90 * SECOND_NS, 700, 48000, "PyTorch 2.8.0", command };
+}
+
+static void
+let_seconds_pass(struct app *app, int seconds)
+{
+	for (int i = 0; i < seconds; i++) {
+		app->profile->marks.now_ns += SECOND_NS;
+		app->watch.version++;
+		window_advance(app->profile);
+	}
+}
+
+static void
+set_up_job(struct stage *s, enum setting setting)
 {
 	struct app *app = &s->app;
 	struct job other;
 
-	*s = (struct stage){ .options = { .window = UNSET,
-				 .group = UNSET,
-				 .target.launch.output = OUTPUT_TO_LOG } };
-	app_init(app, &s->options);
-	app->watch.status = (struct status){ .live = true,
-		.progress = -1,
-		.child = 41872,
-		.exit_status = -1,
-		.log = setting <= STEADY ? "tests/samples/train.log" : NULL };
-	if (setting == FAILED)
-		app->watch.status = (struct status){
-			.ended = true, .live = true, .progress = -1, .exit_status = 1
-		};
-	if (setting >= PICKING)
-		app->view = VIEW_PICKER;
-	for (uint64_t i = 0; setting == PICKING && i < 2; i++)
-		*PUSH(app->census.entries) =
-		    (struct entry){ 41872 + i, UNKNOWN, 90 * SECOND_NS, 700, 48000, "PyTorch 2.8.0",
-			    i == 0 ? "python train.py" : "python serve.py --port 8000" };
-	if (setting >= WAITING && setting != IDLE)
-		return;
 	job_start(&s->job, app->profile, "python train.py", 41872);
 	job_run(&s->job, 70);
 	app->watch.version++;
@@ -105,13 +119,32 @@ set_up(struct stage *s, enum setting setting)
 	}
 	if (setting == AWKWARD)
 		add_awkward_ops(app->profile, s->job.source);
-	app_refresh(app);
-	for (int i = 0; setting == IDLE && i < 12; i++) {
-		app->profile->marks.now_ns += SECOND_NS;
-		app->watch.version++;
-		window_advance(app->profile);
+	refresh_model(app);
+	if (setting == IDLE)
+		let_seconds_pass(app, 12);
+	app_invalidate(app);
+}
+
+static void
+set_up(struct stage *s, enum setting setting)
+{
+	struct app *app = &s->app;
+
+	*s = (struct stage){
+		.options.window = UNSET,
+		.options.group = UNSET,
+		.options.target.launch.output = OUTPUT_TO_LOG,
+	};
+	app_init(app, &s->options);
+	app->watch.status = status_for(setting);
+	if (setting == PICKING) {
+		add_process(&app->picker.census, 41872, "python train.py");
+		add_process(&app->picker.census, 41873, "python serve.py --port 8000");
 	}
-	app->stale = true;
+	if (setting == PICKING || setting == NO_JOB)
+		app_show(app, VIEW_PICKER);
+	else if (setting != WAITING && setting != FAILED)
+		set_up_job(s, setting);
 }
 
 static void
@@ -119,7 +152,7 @@ draw(struct stage *s, int width, int height)
 {
 	s->app.now_ns += 2 * SECOND_NS;
 	canvas_reset(&s->canvas, width, height);
-	app_draw(&s->app, &s->canvas);
+	frame_draw(&s->app, &s->canvas);
 }
 
 static void
@@ -131,23 +164,44 @@ tear_down(struct stage *s)
 }
 
 static void
+play_key(struct stage *s, char key)
+{
+	s->job.slow = key == '+';
+	if (s->job.slow) {
+		job_run(&s->job, 6);
+		s->app.watch.version++;
+		app_invalidate(&s->app);
+	} else {
+		actions_press(&s->app, (struct key_press){ .key = (uint32_t)key });
+	}
+}
+
+static void
 play_scene(const struct scene *scene, int width, int height, bool ascii, FILE *file)
 {
 	static struct stage s;
 
 	set_up(&s, scene->setting);
 	s.canvas.ascii = ascii;
-	for (const char *key = scene->keys; draw(&s, width, height), *key != '\0'; key++)
-		if ((s.job.slow = *key == '+')) {
-			job_run(&s.job, 6);
-			s.app.watch.version++;
-			s.app.stale = true;
-		} else {
-			app_press(&s.app, (struct key_press){ (uint32_t)*key, 0, 0 });
-		}
+	draw(&s, width, height);
+	for (const char *key = scene->keys; *key != '\0'; key++) {
+		play_key(&s, *key);
+		draw(&s, width, height);
+	}
 	fprintf(file, "==== %s\n", scene->name);
 	canvas_print(&s.canvas, height, file);
 	tear_down(&s);
+}
+
+static void
+update_file(const char *path, const char *text)
+{
+	FILE *file = fopen(path, "w");
+
+	if (file != NULL) {
+		fputs(text, file);
+		fclose(file);
+	}
 }
 
 static void
@@ -160,11 +214,10 @@ compare_scenes(const char *path, int width, int height, bool ascii)
 	for (size_t i = 0; i < COUNT(scenes); i++)
 		play_scene(&scenes[i], width, height, ascii, file);
 	fclose(file);
-	if (getenv("UPDATE") != NULL && (file = fopen(path, "w")) != NULL) {
-		fputs(drawn, file);
-		fclose(file);
-	}
-	assert_non_null(file = fopen(path, "r"));
+	if (getenv("UPDATE") != NULL)
+		update_file(path, drawn);
+	file = fopen(path, "r");
+	assert_non_null(file);
 	for (line = drawn; getline(&expected, &room, file) > 0; line += strlen(expected))
 		if (!text_starts(line, expected))
 			fail_msg("%s has\n%sbut the screen has\n%.*s", path, expected,
@@ -192,18 +245,46 @@ TEST(every_view_in_ascii)
 	compare_scenes("tests/screens/ascii.txt", 80, 24, true);
 }
 
+/* Mostly a binding's first key, sometimes another of its keys, and else one that has no binding. */
+static uint32_t
+random_key(uint64_t *seed)
+{
+	static const uint32_t others[] = { K_CLICK, K_ENTER, K_ESCAPE, 'a', 0x5377 };
+	const struct binding *binding = &bindings[random_below(seed, REQUESTS)];
+	uint32_t key = binding->keys[0];
+
+	if (random_below(seed, 4) == 0)
+		key = binding->keys[random_below(seed, COUNT(binding->keys))];
+	if (key == K_NONE)
+		return others[random_below(seed, COUNT(others))];
+	/* Saving has a test of its own, in a folder of its own. */
+	if (key == 's' || key == 'e')
+		return K_ENTER;
+	return key;
+}
+
 static struct key_press
 random_press(uint64_t *seed)
 {
-	uint32_t key = bindings[random_below(seed, REQUESTS)]
-			   .keys[random_below(seed, 4) == 0 ? random_below(seed, 5) : 0];
+	struct key_press press = { .key = random_key(seed) };
 
-	if (key == K_NONE)
-		key =
-		    (uint32_t[]){ K_CLICK, K_ENTER, K_ESCAPE, 'a', 0x5377 }[random_below(seed, 5)];
-	/* Saving has a test of its own, in a folder of its own. */
-	return (struct key_press){ key == 's' || key == 'e' ? K_ENTER : key,
-		(int)random_below(seed, 60), (int)random_below(seed, 200) };
+	press.y = (int)random_below(seed, 60);
+	press.x = (int)random_below(seed, 200);
+	return press;
+}
+
+static void
+assert_printable(const struct stage *s)
+{
+	const struct canvas *canvas = &s->canvas;
+
+	for (int i = 0; i < canvas->width * canvas->height; i++) {
+		uint32_t code = canvas->cells[i].code;
+		bool is_right_half = code == 0 && i % canvas->width != 0;
+
+		if (code < ' ' && !is_right_half)
+			fail_msg("cell %d of view %d is %u", i, s->app.nav.view, code);
+	}
 }
 
 TEST(random_keys_and_sizes_draw_only_printable_cells)
@@ -215,19 +296,17 @@ TEST(random_keys_and_sizes_draw_only_printable_cells)
 		set_up(&s, setting);
 		for (int i = 0; i < 2500; i++) {
 			uint64_t most = random_below(&seed, 3) == 0 ? 12 : 70;
+			int width, height;
 
-			app_press(&s.app, random_press(&seed));
+			actions_press(&s.app, random_press(&seed));
 			if (s.job.source != NULL && random_below(&seed, 30) == 0) {
 				job_run(&s.job, 1);
-				s.app.stale = true;
+				app_invalidate(&s.app);
 			}
-			draw(&s, 1 + (int)random_below(&seed, 3 * most),
-			    1 + (int)random_below(&seed, most));
-			for (int c = 0; c < s.canvas.width * s.canvas.height; c++)
-				if (s.canvas.cells[c].code < ' ' &&
-				    (s.canvas.cells[c].code != 0 || c % s.canvas.width == 0))
-					fail_msg("cell %d of view %d is %u", c, s.app.view,
-					    s.canvas.cells[c].code);
+			width = 1 + (int)random_below(&seed, 3 * most);
+			height = 1 + (int)random_below(&seed, most);
+			draw(&s, width, height);
+			assert_printable(&s);
 		}
 		tear_down(&s);
 	}

@@ -1,0 +1,164 @@
+#include <sys/param.h>
+
+#include <math.h>
+
+#include "core/analysis/cost.h"
+#include "core/analysis/inventory.h"
+#include "tui/draw/header_lines.h"
+#include "tui/views/shared/summary.h"
+
+/* How many rows the area must have for each line to be drawn. */
+#define ROOM_FOR_RUN 5
+#define ROOM_FOR_RULE 5
+#define ROOM_FOR_NOTES 7
+#define ROOM_FOR_WHY 8
+#define ROOM_FOR_STRAGGLER 9
+#define ROOM_FOR_TIME 10
+
+void
+summary_build(struct app *app)
+{
+	struct query brief = app->nav.query;
+
+	brief.brief = true;
+	op_table_build(&app->cache.model.table, app->profile, &brief);
+}
+
+static bool
+lists_every_op(const struct query *q)
+{
+	return q->group == GROUP_OP && q->nscopes == 0 && q->filter == NULL && q->pseudo;
+}
+
+void
+summary_explain(struct app *app, const struct op_table *reference)
+{
+	struct cache *cache = &app->cache;
+	const struct query *q = &app->nav.query;
+	bool stale = cache_renew(cache, CACHE_WHY);
+
+	/* With the right tables at hand, explaining costs too little to be worth skipping. */
+	if (reference != NULL && lists_every_op(q))
+		why_explain_tables(&cache->why, app->profile, &cache->model.table, reference);
+	else if (stale)
+		why_explain(&cache->why, app->profile, app->baseline, q);
+	if (stale)
+		cache->straggler = straggler_find(app->profile, q);
+}
+
+/* The caveats, and the latest note.  The Log view has the rest. */
+static void
+draw_notes(const struct app *app, struct area *area)
+{
+	static const char more[] = "… (key 5)";
+	const struct profile *p = app->profile;
+	char text[2048];
+	struct pen pen;
+
+	header_caveats(text, sizeof(text), p, &app->cache.model.table, app->watch.status.trouble);
+	if (p->notes.n > 0) {
+		if (text[0] != '\0')
+			append(text, sizeof(text), "; ");
+		append(text, sizeof(text), "%s", p->notes.at[p->notes.n - 1]);
+	}
+	if (text[0] == '\0')
+		return;
+	pen = area_pen(area);
+	pen_field(&pen, ROLE_LABEL, "NOTE", 6, 0);
+	if (p->notes.n > 1 || text_width(text) > pen_room(&pen)) {
+		pen_rest(&pen, ROLE_WARNING, text);
+		pen.x = MIN(pen.x, pen.canvas->width - text_width(more));
+		pen_text(&pen, ROLE_QUIET, more);
+	} else {
+		pen_text(&pen, ROLE_WARNING, text);
+	}
+}
+
+/* A node's name begins with its branch's, so the path need not name both. */
+static bool
+next_scope_repeats(const struct query *q, size_t index)
+{
+	return index + 1 < q->nscopes && q->scopes[index].branch &&
+	    q->scopes[index + 1].group == GROUP_NODE;
+}
+
+/* Says how the table is narrowed.  The path may be left empty. */
+static void
+describe_path(const struct app *app, char *path, size_t size)
+{
+	const struct query *q = &app->nav.query;
+
+	path[0] = '\0';
+	if (app->cache.model.table.devices.n > 1)
+		append(path, size, "on %s (d: other device)  ", q->device);
+	else if (!text_is(q->device, HOST_DEVICE))
+		append(path, size, "on %s  ", q->device);
+	for (size_t i = 0; i < q->nscopes; i++)
+		if (!next_scope_repeats(q, i))
+			append(path, size, "%s %.200s ▸ ", group_names[q->scopes[i].group],
+			    q->scopes[i].name);
+	if (q->process != 0)
+		append(path, size, "one process  ");
+	if (q->filter != NULL)
+		append(path, size, "filter: %s  ", q->filter);
+	if (q->nscopes > 0 || q->process != 0 || q->filter != NULL)
+		append(path, size, "(Esc: back)");
+	if (path[0] == '\0' && inventory_has_other_label(app->profile, q->label))
+		append(path, size, "L: other labels");
+}
+
+/* The rule has the path at its left, and if there is room optop's cost at its right. */
+static void
+draw_rule(const struct app *app, struct area *area)
+{
+	int cost_x = area->canvas->width - (int)strlen(" optop's cost <0.1% -");
+	struct pen pen = { area->canvas, area->y, cost_x };
+	double cost = cost_percent(app->profile, &app->cache.model.table);
+	char path[1024];
+
+	describe_path(app, path, sizeof(path));
+	area_rule(area, path[0] != '\0' ? path : NULL);
+	if (!isnan(cost) && cost_x > text_width(path) + 3)
+		pen_format(&pen, ROLE_QUIET, " optop's cost %s ", header_cost(cost).text);
+}
+
+static void
+draw_explanations(const struct cache *cache, struct area *area, int room)
+{
+	const struct op_table *table = &cache->model.table;
+
+	if (room >= ROOM_FOR_WHY && table->runs.label != NULL)
+		header_why(area_pen(area), &cache->why, table);
+	if (room >= ROOM_FOR_STRAGGLER && cache->straggler.name != NULL)
+		header_straggler(area_pen(area), &cache->straggler);
+	if (room >= ROOM_FOR_TIME && table->devices.n > 0)
+		header_time(area_pen(area), table);
+}
+
+static void
+draw_lines(const struct app *app, struct area *area, bool explained)
+{
+	const struct model *model = &app->cache.model;
+	int room = area_rows(area);
+
+	if (room >= ROOM_FOR_RUN)
+		header_run(area_pen(area), app->profile, &model->table, &model->history);
+	if (explained)
+		draw_explanations(&app->cache, area, room);
+	if (room >= ROOM_FOR_NOTES)
+		draw_notes(app, area);
+	if (room >= ROOM_FOR_RULE)
+		draw_rule(app, area);
+}
+
+void
+summary_draw_brief(const struct app *app, struct area *area)
+{
+	draw_lines(app, area, false);
+}
+
+void
+summary_draw_full(const struct app *app, struct area *area)
+{
+	draw_lines(app, area, true);
+}
