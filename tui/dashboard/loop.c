@@ -13,11 +13,15 @@
 #include "tui/dashboard/terminal.h"
 #include "tui/views/picker.h"
 
-#define EAGER_NS (SECOND_NS / 10)   /* The delay while the user waits for something. */
-#define REST_FACTOR 25		    /* The loop rests this many times as long as a refresh took, */
-#define REST_MAX_NS (2 * SECOND_NS) /* but no longer than this. */
-#define SLOW_NS (SECOND_NS / 100)   /* A refresh that takes longer gives way to keys, */
-#define OLDEST_NS (5 * SECOND_NS)   /* until the figures are this old. */
+#define EAGER_NS (SECOND_NS / 10) /* The delay while the user waits for something. */
+
+/* After a refresh, the loop rests so many times as long as the refresh took, up to a limit. */
+#define REST_FACTOR 25
+#define REST_MAX_NS (2 * SECOND_NS)
+
+/* A slow refresh gives way to keys, until the figures are too old. */
+#define SLOW_NS (SECOND_NS / 100)
+#define OLDEST_NS (5 * SECOND_NS)
 
 struct dashboard {
 	struct app app;

@@ -4,7 +4,7 @@
 
 #include "tui/views/shared/app.h"
 
-/* Builds the model for the view in front, if the model is stale.  Call this before using it. */
+/* Builds a stale model again, for the view in front.  Call this before using the model. */
 void refresh_model(struct app *app);
 
 #endif

@@ -10,8 +10,10 @@
 #include "tui/views/view.h"
 
 #define AXIS_WIDTH 9
-#define LEAST_SPAN 1.1	/* The chart's top is at least this times its bottom: steady looks flat. */
 #define LEAST_BAR 0.125 /* Of a row: the height of the shortest run's bar. */
+
+/* The chart's top is at least this many times its bottom, so that steady runs look flat. */
+#define LEAST_SPAN 1.1
 
 static struct value
 kept_time(const struct grid *grid, const void *row, size_t kind)

@@ -11,8 +11,7 @@ struct log_tail {
 	bool deep;	/* Enough was read to scroll back through, and not just the last line. */
 };
 
-/* Reads the file if it has changed, or is now wanted deeper.  A failure leaves the tail as it is.
- */
+/* Reads a file that has changed, or is now wanted deeper.  A failure leaves the old lines. */
 void log_tail_read(struct log_tail *tail, const char *path, bool deep);
 void log_tail_free(struct log_tail *tail);
 

@@ -4,8 +4,7 @@
 
 #include "tui/views/shared/app.h"
 
-/* Builds just enough of the model's table for these lines.  It is for views with no table of ops.
- */
+/* For views with no table of ops: builds just enough of the model's table for these lines. */
 void summary_build(struct app *app);
 
 /*
