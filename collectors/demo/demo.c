@@ -73,7 +73,8 @@ init_layer(struct network *net, struct layer *l, const char *name, int in, int o
 	l->name = name;
 	l->in = in;
 	l->out = out;
-	if ((l->weight = calloc(3 * size, sizeof(float))) == NULL)
+	l->weight = calloc(3 * size, sizeof(float));
+	if (l->weight == NULL)
 		abort();
 	l->bias = l->weight + size - out;
 	l->gradient = l->weight + size;

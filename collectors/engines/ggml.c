@@ -63,8 +63,10 @@ find_layout(struct ggml *g, void *library)
 	void *(*make)(void *, int, int64_t, int64_t, int64_t, int64_t), *context, *a, *b, **sum;
 
 	if (!RESOLVE(init, library, "ggml_init") || !RESOLVE(release, library, "ggml_free") ||
-	    !RESOLVE(make, library, "ggml_new_tensor_4d") || !RESOLVE(add, library, "ggml_add") ||
-	    (context = init((struct init_params){ 16384, NULL, true })) == NULL)
+	    !RESOLVE(make, library, "ggml_new_tensor_4d") || !RESOLVE(add, library, "ggml_add"))
+		return;
+	context = init((struct init_params){ 16384, NULL, true });
+	if (context == NULL)
 		return;
 	a = make(context, TYPE_F16, 3, 5, 7, 11);
 	b = make(context, TYPE_F16, 3, 5, 7, 11);
@@ -165,7 +167,8 @@ adopt(void *address, void *library)
 		    "ggml is not recorded: this version is too old; it needs one from October 2024 on");
 		return;
 	}
-	if ((s = take_vacant(address)) == NULL) {
+	s = take_vacant(address);
+	if (s == NULL) {
 		optop_warn("ggml: over 256 schedulers at once; the rest are not recorded");
 		return;
 	}

@@ -45,8 +45,10 @@ keep_text(const char *text)
 	for (k = *chain; k != NULL; k = k->next)
 		if (strcmp(k->bytes, text) == 0)
 			return &k->text;
-	if (atomic_fetch_add(&used, sizeof(*k) + size) > KEPT_MAX ||
-	    (k = malloc(sizeof(*k) + size)) == NULL)
+	if (atomic_fetch_add(&used, sizeof(*k) + size) > KEPT_MAX)
+		return &other;
+	k = malloc(sizeof(*k) + size);
+	if (k == NULL)
 		return &other;
 	k->text = memcpy(k->bytes, text, size);
 	for (k->next = *chain; !atomic_compare_exchange_weak(chain, &k->next, k);)

@@ -144,7 +144,10 @@ task_begin(const struct domain *domain, struct id id, struct id parent_id, const
 	struct task *task;
 
 	(void)id, (void)parent_id;
-	if (kind == KIND_IGNORED || ++self.depth > DEPTH_MAX)
+	if (kind == KIND_IGNORED)
+		return;
+	self.depth++;
+	if (self.depth > DEPTH_MAX)
 		return;
 	task = &self.tasks[self.depth];
 	*task = (struct task){ kind, name != NULL && *name != NULL ? *name : "(unnamed)" };
@@ -162,7 +165,10 @@ task_begin(const struct domain *domain, struct id id, struct id parent_id, const
 static void
 task_end(const struct domain *domain)
 {
-	if (kind_of(domain->name) == KIND_IGNORED || self.depth == 0 || self.depth-- > DEPTH_MAX)
+	if (kind_of(domain->name) == KIND_IGNORED || self.depth == 0)
+		return;
+	self.depth--;
+	if (self.depth >= DEPTH_MAX)
 		return;
 	optop_end_overlapped(self.tasks[self.depth + 1].id);
 	if (self.tasks[self.depth + 1].is_run)

@@ -21,7 +21,8 @@ loader_open(const char *path, int mode)
 
 	if (dlopen == NULL)
 		return __libc_dlopen_mode(path, mode);
-	if ((library = dlopen(path, mode)) == NULL)
+	library = dlopen(path, mode);
+	if (library == NULL)
 		dlerror();
 	return library;
 }
@@ -33,7 +34,8 @@ loader_symbol(void *library, const char *name)
 
 	if (dlopen == NULL)
 		return library != RTLD_NEXT ? __libc_dlsym(library, name) : NULL;
-	if ((symbol = dlsym(library, name)) == NULL)
+	symbol = dlsym(library, name);
+	if (symbol == NULL)
 		dlerror();
 	return symbol;
 }

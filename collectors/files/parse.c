@@ -111,11 +111,11 @@ parse_time(const char *text, uint64_t *ns)
 	int64_t value;
 
 	text += strspn(text, " \t");
-	if ((unit = parse_decimal(text, 0, true, &value)) == NULL)
+	unit = parse_decimal(text, 0, true, &value);
+	if (unit == NULL)
 		return NULL;
+	unit += strspn(unit, " ");
 	for (size_t i = 0; i < COUNT(units); i++) {
-		if (*unit == ' ')
-			unit++;
 		if (!text_starts(unit, units[i].name))
 			continue;
 		if (parse_decimal(text, units[i].shift, true, &value) != NULL && value >= 0) {

@@ -78,8 +78,10 @@ attach_process(struct live *l, pid_t pid)
 	EACH(segment, found.segments) {
 		int fd;
 
-		if (is_attached(l, segment->inode) ||
-		    (fd = open(segment->path, O_RDONLY | O_CLOEXEC)) == -1)
+		if (is_attached(l, segment->inode))
+			continue;
+		fd = open(segment->path, O_RDONLY | O_CLOEXEC);
+		if (fd == -1)
 			continue;
 		/* Another viewer may still hold a dead engine's, which must not count twice. */
 		if (segment_alive(fd, pid, segment->inode))
@@ -136,7 +138,8 @@ sample_reader(struct live *l, struct reader *r, bool spans)
 	struct source *s = r->source;
 	uint64_t started_ns = r->header->started_ns, now_ns = monotonic_ns();
 
-	if ((s->live = reader_alive(r)))
+	s->live = reader_alive(r);
+	if (s->live)
 		r->alive_ns = now_ns;
 	reader_sample(r);
 	if (spans || !s->live)

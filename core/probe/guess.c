@@ -140,7 +140,8 @@ have_rest(struct thread *t)
 	if (t->rest != NULL)
 		return true;
 	probe_lock(&guard);
-	if ((t->rest = segment_add(SEG_REST, sizeof(*t->rest), URGENCY_LAST)) != NULL)
+	t->rest = segment_add(SEG_REST, sizeof(*t->rest), URGENCY_LAST);
+	if (t->rest != NULL)
 		segment_publish(t->rest);
 	probe_leave(&guard);
 	return t->rest != NULL;

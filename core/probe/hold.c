@@ -111,8 +111,11 @@ take_for(struct thread *t, struct thread *worker)
 {
 	if (!claim(&worker->lent))
 		return;
-	if (worker->deputy == NULL && (worker->deputy = thread_extra()) != NULL)
-		worker->deputy->credited = worker->shared;
+	if (worker->deputy == NULL) {
+		worker->deputy = thread_extra();
+		if (worker->deputy != NULL)
+			worker->deputy->credited = worker->shared;
+	}
 	if (worker->deputy != NULL)
 		worker->deputy->run_source = &t->own_run;
 	take(&worker->lent, worker->deputy);

@@ -269,7 +269,8 @@ add_variant(struct key key)
 	unsigned index = peek(&registry.counts[KIND_VARIANT]) + 1;
 
 	key = apply_limits(key, &why);
-	if ((variant = find(key)) != NULL)
+	variant = find(key);
+	if (variant != NULL)
 		return variant->id;
 	if (why != NULL)
 		segment_note(SEG_NOTE, why);
@@ -316,7 +317,8 @@ optop_define_sized(const struct optop_desc *given, size_t size)
 	if (desc.name == NULL || !filter_match(config.filter, desc.name, desc.node, desc.category))
 		return 0;
 	key = key_of_desc(&desc);
-	if ((variant = find(key)) == NULL)
+	variant = find(key);
+	if (variant == NULL)
 		variant = find(apply_limits(key, &why));
 	if (variant != NULL)
 		return peek(&variant->id);
@@ -360,7 +362,8 @@ registry_publish(optop_id id, enum urgency urgency)
 
 	if (e->generation == config.generation)
 		return e->offset;
-	if ((op = segment_add(SEG_OP, sizeof(*op) + key_size(&e->key), urgency)) == NULL)
+	op = segment_add(SEG_OP, sizeof(*op) + key_size(&e->key), urgency);
+	if (op == NULL)
 		return 0;
 	op->phase = e->key.phase;
 	op->fold = e->key.fold;

@@ -180,7 +180,8 @@ run_record(const char *label, uint64_t start_ns, uint64_t end_ns)
 	unsigned number;
 
 	pthread_mutex_lock(&probe_mutex);
-	if ((number = label_find(name_of(label))) != 0) {
+	number = label_find(name_of(label));
+	if (number != 0) {
 		uint64_t index = atomic_fetch_add(&probe.labels[number].shared->begun, 1);
 		struct seg_run run = { SEG_RUN(index, number) | SEG_RUN_SKIPPED, start_ns,
 			end_ns > start_ns ? end_ns - start_ns : 0 };
@@ -248,8 +249,10 @@ begin_own_run(const char *label, const void *site, const void *frame)
 	if (t->run_depth == 0) {
 		nest_open(&t->nest, label, site, frame);
 		run_open(t, label, true);
-	} else if (++t->run_depth == 2) {
-		nest_inner_begins(&t->nest, label);
+	} else {
+		t->run_depth++;
+		if (t->run_depth == 2)
+			nest_inner_begins(&t->nest, label);
 	}
 	thread_leave(t);
 	tell_follower(t);
@@ -274,12 +277,15 @@ end_own_run(const uint64_t *timed_ns)
 
 	if (t == NULL)
 		return;
-	if (t->run_depth == 0 || t->guessed)
+	if (t->run_depth == 0 || t->guessed) {
 		segment_lose(SEG_LOST_MISMATCHED, 1);
-	else if (--t->run_depth == 0)
-		run_finish(t, clock_now(), timed_ns, true);
-	else if (t->run_depth == 1)
-		nest_inner_ends(&t->nest, timed_ns);
+	} else {
+		t->run_depth--;
+		if (t->run_depth == 0)
+			run_finish(t, clock_now(), timed_ns, true);
+		else if (t->run_depth == 1)
+			nest_inner_ends(&t->nest, timed_ns);
+	}
 	thread_leave(t);
 	tell_follower(t);
 }
@@ -314,7 +320,10 @@ optop_run_cancel(void)
 
 	if (t == NULL)
 		return;
-	if (t->run_depth > 0 && --t->run_depth == 0 && (run = peek(&t->own_run)) != 0) {
+	run = t->run_depth == 1 ? peek(&t->own_run) : 0;
+	if (t->run_depth > 0)
+		t->run_depth--;
+	if (run != 0) {
 		struct label *label = &probe.labels[SEG_RUN_LABEL(run)];
 
 		run_abandon(t);

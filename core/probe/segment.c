@@ -101,12 +101,16 @@ create(void)
 	struct seg_header *header;
 	struct stat status;
 
-	if ((probe.size = allowed_size()) == 0)
+	probe.size = allowed_size();
+	if (probe.size == 0)
 		return "ulimit -f or -v leaves no room for the counters";
-	if ((probe.fd = create_file()) == -1)
+	probe.fd = create_file();
+	if (probe.fd == -1)
 		return errno == EMFILE ? "it has no free descriptor" : "memfd_create is denied";
-	if (ftruncate(probe.fd, probe.size) == -1 || fstat(probe.fd, &status) == -1 ||
-	    (header = probe_map_file(probe.size, probe.fd)) == NULL) {
+	header = NULL;
+	if (ftruncate(probe.fd, probe.size) == 0 && fstat(probe.fd, &status) == 0)
+		header = probe_map_file(probe.size, probe.fd);
+	if (header == NULL) {
 		close(probe.fd);
 		return "there is no memory for the counters";
 	}
@@ -148,7 +152,8 @@ segment_open(void)
 
 	if (peek(&probe.header) != NULL || peek(&probe.broken))
 		return !peek(&probe.broken);
-	if ((failure = create()) != NULL) {
+	failure = create();
+	if (failure != NULL) {
 		poke(&probe.broken, true);
 		handover_fail(failure);
 		return false;
@@ -231,8 +236,10 @@ add_note(struct notes *notes, enum seg_type type, const char *text)
 	for (unsigned i = 0; i < notes->n; i++)
 		if (notes->hashes[i] == hash)
 			return true;
-	if (!segment_open() || notes->n == sizeof(notes->hashes) / sizeof(notes->hashes[0]) ||
-	    (note = segment_add(type, sizeof(*note) + size + 2, URGENCY_LAST)) == NULL)
+	if (!segment_open() || notes->n == sizeof(notes->hashes) / sizeof(notes->hashes[0]))
+		return false;
+	note = segment_add(type, sizeof(*note) + size + 2, URGENCY_LAST);
+	if (note == NULL)
 		return false;
 	notes->hashes[notes->n++] = hash;
 	memcpy(note->text, text, size);
@@ -275,7 +282,8 @@ optop_watched(void)
 	if (atomic_load_explicit(&probe.header, memory_order_acquire) == NULL &&
 	    optop_start() == -1)
 		return 0;
-	if ((now = clock_now()) >= peek(&probe.watch_expiry_ns)) {
+	now = clock_now();
+	if (now >= peek(&probe.watch_expiry_ns)) {
 		error = errno;
 		poke(&probe.watched,
 		    descriptor_is_ours() && fcntl(probe.fd, F_GETLK, &lock) == 0 &&

@@ -93,8 +93,10 @@ span_commit(struct thread *t, const struct span *span)
 		hold_span(t, span);
 		return;
 	}
-	if ((offset = t->slots[ID_INDEX(span->id)]) == 0 &&
-	    (offset = thread_slot(t, span->id)) == 0) {
+	offset = t->slots[ID_INDEX(span->id)];
+	if (offset == 0)
+		offset = thread_slot(t, span->id);
+	if (offset == 0) {
 		segment_lose(SEG_LOST_SPANS, 1);
 		return;
 	}
@@ -184,7 +186,8 @@ begin_in_general(optop_id id)
 
 	if (id == 0)
 		return;
-	if ((t = thread_enter(true)) == NULL) {
+	t = thread_enter(true);
+	if (t == NULL) {
 		segment_lose(SEG_LOST_SPANS, 1);
 		return;
 	}
@@ -225,12 +228,16 @@ end_in_general(optop_id id, bool overlapped)
 	struct thread *t;
 	struct frame *f;
 
-	if (id == 0 || (t = thread_enter(false)) == NULL)
+	if (id == 0)
+		return;
+	t = thread_enter(false);
+	if (t == NULL)
 		return;
 	for (f = t->top; f > t->frames && f->id != id; f--)
 		continue;
 	if (t->excess > 0) {
-		if (--t->excess == 0)
+		t->excess--;
+		if (t->excess == 0)
 			t->detour &= ~(unsigned)DETOUR_DEEP;
 	} else if (f == t->frames) {
 		t->top->suspect = true;
@@ -295,8 +302,8 @@ end(optop_id id, bool overlapped)
 	t->detour = DETOUR_BUSY;
 	atomic_signal_fence(memory_order_seq_cst);
 	f = t->top;
-	if (unlikely(f->plain_id != id || peek(t->run_source) != t->run ||
-		(offset = t->slots[ID_INDEX(id)]) == 0)) {
+	offset = f->plain_id == id && peek(t->run_source) == t->run ? t->slots[ID_INDEX(id)] : 0;
+	if (unlikely(offset == 0)) {
 		t->detour = 0;
 		end_in_general(id, overlapped);
 		return;
@@ -373,7 +380,8 @@ record(const struct span *span, bool inside)
 
 	if (span->id == 0)
 		return;
-	if ((t = thread_enter(true)) == NULL) {
+	t = thread_enter(true);
+	if (t == NULL) {
 		segment_lose(SEG_LOST_SPANS, 1);
 		return;
 	}

@@ -89,10 +89,14 @@ borrow_block(void)
 	struct thread *t;
 
 	pthread_mutex_lock(&probe_mutex);
-	if ((t = probe.vacant_tasks) != NULL)
+	t = probe.vacant_tasks;
+	if (t != NULL)
 		probe.vacant_tasks = t->next_vacant;
 	pthread_mutex_unlock(&probe_mutex);
-	if (t == NULL && probe.ntasks < TASKS_MAX && (t = thread_extra()) != NULL)
+	if (t != NULL || probe.ntasks >= TASKS_MAX)
+		return t;
+	t = thread_extra();
+	if (t != NULL)
 		probe.ntasks++;
 	return t;
 }
@@ -103,7 +107,8 @@ add(struct thread *own, struct thread *parent)
 	struct thread *t;
 
 	drop_orphans(own);
-	if ((t = borrow_block()) == NULL)
+	t = borrow_block();
+	if (t == NULL)
 		return NULL;
 	t->task.thread = own;
 	t->task.next = own->tasks;
@@ -128,7 +133,9 @@ optop_task_begin(const uintptr_t *current, uint64_t parent, const char *label, o
 	if (own == NULL)
 		return 0;
 	own->current = current;
-	if (*current != 0 && (t = task_current(own)) == own)
+	if (*current != 0)
+		t = task_current(own);
+	if (t == own)
 		t = add(own, find(parent));
 	thread_leave(own);
 	if (t == NULL)
@@ -172,7 +179,8 @@ optop_task_end(uint64_t handle, optop_id id)
 		return;
 	}
 	end_in(t, id);
-	if (--t->task.open == 0 && thread_enter_own(false) != NULL) {
+	t->task.open--;
+	if (t->task.open == 0 && thread_enter_own(false) != NULL) {
 		drop(own, t);
 		thread_leave(own);
 	}

@@ -71,7 +71,10 @@ create(bool extra)
 	    segment_add(SEG_THREAD, sizeof(*shared) + ring_size, URGENCY_LAST);
 	struct thread *t;
 
-	if (shared == NULL || (t = probe_map(sizeof(*t))) == NULL)
+	if (shared == NULL)
+		return NULL;
+	t = probe_map(sizeof(*t));
+	if (t == NULL)
 		return NULL;
 	shared->capacity = capacity;
 	shared->number = probe.nthreads;
@@ -120,7 +123,8 @@ take_vacant(void)
 		link = &(*link)->next_vacant;
 	if (*link == NULL && probe.nthreads >= FEW_THREADS)
 		link = &probe.vacant;
-	if ((t = *link) != NULL)
+	t = *link;
+	if (t != NULL)
 		*link = t->next_vacant;
 	return t;
 }
@@ -137,7 +141,8 @@ adopt(void)
 	if (!have_exit_key)
 		have_exit_key = pthread_key_create(&exit_key, retire) == 0;
 	if (thread_self == NULL && segment_open()) {
-		if ((t = take_vacant()) == NULL && probe.nthreads < SEG_THREADS)
+		t = take_vacant();
+		if (t == NULL && probe.nthreads < SEG_THREADS)
 			t = create(false);
 	}
 	if (t != NULL) {
@@ -198,10 +203,13 @@ thread_lane(struct thread *t, unsigned label)
 
 	if (lane->shared != NULL)
 		return true;
-	if (lane->slots == NULL && (lane->slots = probe_map(ID_INDEXES * sizeof(uint32_t))) == NULL)
+	if (lane->slots == NULL)
+		lane->slots = probe_map(ID_INDEXES * sizeof(uint32_t));
+	if (lane->slots == NULL)
 		return false;
 	probe_lock(&guard);
-	if ((lane->shared = segment_add(SEG_LANE, sizeof(*lane->shared), URGENCY_LAST)) != NULL) {
+	lane->shared = segment_add(SEG_LANE, sizeof(*lane->shared), URGENCY_LAST);
+	if (lane->shared != NULL) {
 		lane->shared->thread = segment_offset(t->credited);
 		lane->shared->label = label != 0 ? segment_offset(probe.labels[label].shared) : 0;
 		segment_publish(lane->shared);
@@ -302,14 +310,21 @@ add_slot(struct lane *lane, optop_id id, enum urgency urgency)
 	uint32_t op, *known = &lane->slots[ID_INDEX(id)];
 	struct seg_slot *slot;
 
-	if (id == 0 || *known != 0 || (op = registry_publish(id, urgency)) == 0 ||
-	    (slot = segment_add(SEG_SLOT, sizeof(*slot), urgency)) == NULL)
+	if (id == 0 || *known != 0)
+		return *known;
+	op = registry_publish(id, urgency);
+	if (op == 0)
+		return *known;
+	slot = segment_add(SEG_SLOT, sizeof(*slot), urgency);
+	if (slot == NULL)
 		return *known;
 	slot->op = op;
 	slot->lane = segment_offset(lane->shared);
 	slot->counts.min_ns = UINT64_MAX;
 	slot->previous = lane->last_slot; /* This also touches its last page. */
-	return *known = lane->last_slot = segment_publish(slot);
+	lane->last_slot = segment_publish(slot);
+	*known = lane->last_slot;
+	return *known;
 }
 
 static uint32_t
@@ -321,7 +336,8 @@ add_slot_or_fold(struct lane *lane, optop_id id)
 		segment_note(SEG_NOTE, "the counters are full: new variants count as (other)");
 	for (enum urgency u = URGENCY_FOLDED; slot == 0 && u <= URGENCY_LAST; u++)
 		slot = add_slot(lane, registry_fold(id, u), u);
-	return lane->slots[ID_INDEX(id)] = slot;
+	lane->slots[ID_INDEX(id)] = slot;
+	return slot;
 }
 
 /*
@@ -332,10 +348,11 @@ add_slot_or_fold(struct lane *lane, optop_id id)
 static void
 keep_apart(const struct thread *t)
 {
-	void *gap;
+	void *gap = NULL;
 
-	if (probe.slot_maker != NULL && probe.slot_maker != t && probe.ngaps < GAPS_MAX &&
-	    (gap = segment_add(SEG_GAP, sizeof(struct seg_slot) / 2, URGENCY_PLAIN)) != NULL) {
+	if (probe.slot_maker != NULL && probe.slot_maker != t && probe.ngaps < GAPS_MAX)
+		gap = segment_add(SEG_GAP, sizeof(struct seg_slot) / 2, URGENCY_PLAIN);
+	if (gap != NULL) {
 		segment_publish(gap);
 		probe.ngaps++;
 	}

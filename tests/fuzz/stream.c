@@ -8,7 +8,7 @@ int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct profile p = { .marks.now_ns = 1 };
-	struct stream s = { &p, "host" };
+	struct stream s = { &p, "host", 1 + size % STREAM_VERSION };
 	struct wire wire = {
 		.bytes = { (unsigned char *)data, size }, .reading = true, .texts = &p.texts
 	};

@@ -243,7 +243,8 @@ optop_OrtGetApiBase(const struct base *(*original)(void))
 
 	if (original == NULL)
 		return &absent;
-	if ((real = original()) == NULL || !is_wanted("onnxruntime"))
+	real = original();
+	if (real == NULL || !is_wanted("onnxruntime"))
 		return real;
 	atomic_compare_exchange_strong(&api.real_base, &none, real);
 	pthread_once(&once, wrap);

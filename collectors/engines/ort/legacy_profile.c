@@ -60,14 +60,18 @@ first_runs_record(struct first_runs *first, void (*session_end)(void *), void *s
 
 	pthread_rwlock_wrlock(&first->gate);
 	reading_ns = optop_now();
-	if ((ours = !atomic_exchange(&first->over, true)))
+	ours = !atomic_exchange(&first->over, true);
+	if (ours)
 		session_end(session);
 	pthread_rwlock_unlock(&first->gate);
 	if (ours)
 		profile_take(first->prefix, &nodes);
 	reading_ns = optop_now() - reading_ns;
 	EACH(node, nodes) {
-		if (!node->is_run || (run = next_run_of(first, node->thread)) == NULL)
+		if (!node->is_run)
+			continue;
+		run = next_run_of(first, node->thread);
+		if (run == NULL)
 			continue;
 		if (!optop_guess_begin(run->label, true)) {
 			optop_warn(
@@ -93,7 +97,7 @@ first_runs_enter(struct first_runs *first)
 		pthread_rwlock_unlock(&first->gate);
 		return false;
 	}
-	if (first->running++ > 0)
+	if (atomic_fetch_add(&first->running, 1) > 0)
 		first->overlapped = true;
 	return true;
 }

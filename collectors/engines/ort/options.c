@@ -60,10 +60,12 @@ options_take(void *options, bool *alone)
 
 	pthread_mutex_lock(&mutex);
 	use = find(options);
-	if (use == NULL)
+	if (use == NULL) {
 		untracked++;
-	else if (use->runs++ > 0)
-		use->shared = true;
+	} else {
+		use->shared |= use->runs > 0;
+		use->runs++;
+	}
 	*alone = use != NULL && !use->shared && untracked == 0;
 	pthread_mutex_unlock(&mutex);
 	return use;
@@ -95,7 +97,8 @@ options_release(struct use *use)
 		untracked--;
 	} else {
 		shared = use->shared;
-		if (--use->runs == 0 && use->prefix[0] != '\0') {
+		use->runs--;
+		if (use->runs == 0 && use->prefix[0] != '\0') {
 			switches.disable(use->options);
 			if (shared)
 				memcpy(spoilt, use->prefix, PREFIX_SIZE);
@@ -118,7 +121,8 @@ optop_ort_run_leaves(void *options)
 	struct use *use;
 
 	pthread_mutex_lock(&mutex);
-	if ((use = find(options)) != NULL) {
+	use = find(options);
+	if (use != NULL) {
 		use->shared = true;
 		use->runs += use->prefix[0] != '\0';
 	}

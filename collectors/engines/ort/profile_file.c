@@ -61,7 +61,8 @@ add_node(struct nodes *nodes, struct node node)
 		}
 	}
 	if (nodes->n == nodes->room) {
-		if ((more = reallocarray(nodes->at, 2 * nodes->room + 256, sizeof(node))) == NULL)
+		more = reallocarray(nodes->at, 2 * nodes->room + 256, sizeof(node));
+		if (more == NULL)
 			return;
 		nodes->at = more;
 		nodes->room = 2 * nodes->room + 256;
@@ -79,8 +80,10 @@ read_file(int fd, struct nodes *nodes)
 	char *text;
 	ssize_t size;
 
-	if (fstat(fd, &status) == -1 || status.st_size > FILE_MAX ||
-	    (text = malloc((size_t)status.st_size + 1)) == NULL)
+	if (fstat(fd, &status) == -1 || status.st_size > FILE_MAX)
+		return;
+	text = malloc((size_t)status.st_size + 1);
+	if (text == NULL)
 		return;
 	size = read(fd, text, (size_t)status.st_size);
 	text[size > 0 ? size : 0] = '\0';
@@ -108,8 +111,8 @@ take_folder(const char *path, struct nodes *nodes)
 	while (dir != NULL && (entry = readdir(dir)) != NULL) {
 		if (entry->d_name[0] == '.')
 			continue;
-		if (nodes != NULL &&
-		    (fd = openat(folder, entry->d_name, O_RDONLY | O_CLOEXEC)) != -1) {
+		fd = nodes != NULL ? openat(folder, entry->d_name, O_RDONLY | O_CLOEXEC) : -1;
+		if (fd != -1) {
 			read_file(fd, nodes);
 			close(fd);
 		}

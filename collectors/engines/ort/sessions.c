@@ -109,7 +109,8 @@ optop_ort_session_made(void *address, const char *model, const char *prefix)
 	struct session *s;
 
 	pthread_mutex_lock(&ort.mutex);
-	if ((s = address != NULL ? find(NULL) : NULL) != NULL) {
+	s = address != NULL ? find(NULL) : NULL;
+	if (s != NULL) {
 		name_session(s, model);
 		s->failures = ort.profiles_runs ? 0 : FAILURES_MAX;
 		free(s->first);
@@ -182,15 +183,18 @@ optop_ort_run_begins(void *address, void *options, const int64_t *sizes, size_t 
 	/* In Python, a signal handler's exception can keep the last run from ending. */
 	while (call.depth > 0 && (call.session == NULL || call.session->address == address))
 		optop_ort_run_ends(false);
-	if (call.depth++ > 0)
+	call.depth++;
+	if (call.depth > 1)
 		return;
 	call.use = options_take(options, &alone);
-	if ((call.session = find(address)) == NULL)
+	call.session = find(address);
+	if (call.session == NULL)
 		return;
 	snprintf(call.label, sizeof(call.label), "%s", call.session->name);
 	add_size(call.label, sizeof(call.label), sizes, rank);
 	call.prefix[0] = '\0';
-	if (!(call.early = first_runs_enter(call.session->first)))
+	call.early = first_runs_enter(call.session->first);
+	if (!call.early)
 		begin_run(alone);
 	call.start_ns = optop_now();
 }
@@ -205,12 +209,13 @@ record_run(void)
 	struct work work;
 
 	profile_take(call.prefix, &nodes);
-	if (nodes.n > 0 && (run = &nodes.at[nodes.n - 1])->is_run) {
+	run = nodes.n > 0 ? &nodes.at[nodes.n - 1] : NULL;
+	if (run != NULL && run->is_run) {
 		work = profile_record(&nodes, run, call.start_ns, true);
 		cost_count(optop_now() - call.start_ns, run->duration_ns, work);
 		end_ns = call.start_ns + run->duration_ns;
 		call.session->failures = 0;
-	} else if (++call.session->failures == FAILURES_MAX) {
+	} else if (atomic_fetch_add(&call.session->failures, 1) == FAILURES_MAX - 1) {
 		optop_warn(
 		    "ONNX Runtime writes no whole profile, as when /dev/shm is full; runs are only timed");
 	}
@@ -224,7 +229,10 @@ optop_ort_run_ends(bool succeeded)
 	uint64_t end_ns = optop_now(), recorded_ns = 0;
 	bool alone;
 
-	if (call.depth == 0 || --call.depth > 0)
+	if (call.depth == 0)
+		return;
+	call.depth--;
+	if (call.depth > 0)
 		return;
 	alone = options_release(call.use);
 	if (call.session == NULL)

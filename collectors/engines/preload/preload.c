@@ -75,7 +75,8 @@ load_adapter(const struct adapter *adapter)
 	if (folder == NULL)
 		return NULL;
 	snprintf(folder, (size_t)(self.path + sizeof(self.path) - folder), "/%s", adapter->file);
-	if ((library = loader_open(self.path, RTLD_NOW)) == NULL)
+	library = loader_open(self.path, RTLD_NOW);
+	if (library == NULL)
 		tell_launcher(
 		    "it cannot load optop's adapters, as when its glibc is older than theirs");
 	return library;
@@ -91,7 +92,8 @@ find_route(struct route *route, const void *from)
 	char name[64];
 	unsigned place;
 
-	if (!route->sought && (library = load_adapter(route->adapter)) != NULL) {
+	library = route->sought ? NULL : load_adapter(route->adapter);
+	if (library != NULL) {
 		snprintf(name, sizeof(name), "optop_%s", route->name);
 		route->adapted = loader_symbol(library, name);
 	}
@@ -100,7 +102,8 @@ find_route(struct route *route, const void *from)
 		mapping.start = (uintptr_t)from;
 		mapping.end = mapping.start + 1;
 	}
-	if (route->ncallers < CALLERS_MAX && (place = route->ncallers++) < CALLERS_MAX) {
+	place = route->ncallers < CALLERS_MAX ? atomic_fetch_add(&route->ncallers, 1) : CALLERS_MAX;
+	if (place < CALLERS_MAX) {
 		route->callers[place].start = mapping.start;
 		route->callers[place].real = real;
 		route->callers[place].end = mapping.end;

@@ -73,7 +73,8 @@ have_stack(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	if (self.stack == NULL && (self.stack = calloc(DEPTH_MAX, sizeof(*self.stack))) != NULL) {
+	if (self.stack == NULL) {
+		self.stack = calloc(DEPTH_MAX, sizeof(*self.stack));
 		pthread_once(&once, make_key);
 		pthread_setspecific(stack_key, self.stack);
 	}

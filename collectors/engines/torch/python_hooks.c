@@ -86,8 +86,8 @@ first_shape(struct object *value, int depth, size_t *rank)
 		return abi_sizes(((void **)python_body(value))[glue.tensor_word], rank);
 	if (depth == NESTING_SEARCHED)
 		return NULL;
-	if (python_is(value, PYTHON_DICT) &&
-	    (item = PyDict_GetItem(value, names.input_ids)) != NULL)
+	item = python_is(value, PYTHON_DICT) ? PyDict_GetItem(value, names.input_ids) : NULL;
+	if (item != NULL)
 		sizes = first_shape(item, depth + 1, rank);
 	for (ssize_t i = 0; sizes == NULL && i < ITEMS_SEARCHED; i++) {
 		if (python_is(value, PYTHON_TUPLE) && i < PyTuple_Size(value))
@@ -280,8 +280,9 @@ call_step(
 		step.inlining_stopped = false;
 		stop_inlining(false);
 	}
+	step.depth--;
 	/* No callback sees the step of a run that is not recorded. */
-	if (--step.depth == 0 && runs_await_step() && !spans_in_step())
+	if (step.depth == 0 && runs_await_step() && !spans_in_step())
 		runs_step_ends();
 	return result;
 }

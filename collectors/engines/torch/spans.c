@@ -220,8 +220,11 @@ trace_back(const struct thread *t, struct frame *f)
 	if (parent->kind != KIND_EVALUATE)
 		return;
 	parent->node = f->node;
-	if (parent->id != 0 && (id = id_of(abi_name(parent->function), parent, SCOPE_OP)) != 0)
-		optop_rename(parent->id = id);
+	id = parent->id != 0 ? id_of(abi_name(parent->function), parent, SCOPE_OP) : 0;
+	if (id != 0) {
+		parent->id = id;
+		optop_rename(id);
+	}
 }
 
 static void
@@ -259,7 +262,10 @@ begin(struct thread *t, const void *function, enum scope scope)
 	struct frame *f;
 	bool outside;
 
-	if ((scope == SCOPE_RANGE && spans_asleep()) || (f = push(t, function)) == NULL)
+	if ((scope == SCOPE_RANGE && spans_asleep()))
+		return;
+	f = push(t, function);
+	if (f == NULL)
 		return;
 	outside = t->busy == 0 && f->phase != OPTOP_DATA;
 	f->kind = (uint8_t)(starts(name, "aten") ? KIND_PLAIN : kind_of(name));
@@ -311,7 +317,8 @@ end(struct thread *t, const void *function)
 		ended.range->function = NULL;
 	t->busy -= ended.counted;
 	t->backwards -= ended.kind == KIND_EVALUATE;
-	if (ended.kind == KIND_STEP && --t->steps == 0) {
+	t->steps -= ended.kind == KIND_STEP;
+	if (ended.kind == KIND_STEP && t->steps == 0) {
 		in_backward = t->backwards > 0;
 		runs_step_ends();
 	} else if (ended.kind == KIND_ZERO_GRAD && t->busy == 0 && t->steps == 0) {
@@ -325,7 +332,8 @@ end(struct thread *t, const void *function)
 static uint64_t
 start_timing(struct thread *t)
 {
-	if (t->untimed++ < COST_PERIOD - 1)
+	t->untimed++;
+	if (t->untimed < COST_PERIOD)
 		return 0;
 	t->untimed = 0;
 	return optop_now();
@@ -359,7 +367,10 @@ optop_torch_node(const char *path)
 {
 	static unsigned count;
 
-	if (count + 1 == NODES_MAX || (nodes[count + 1] = strdup(path)) == NULL)
+	if (count + 1 == NODES_MAX)
+		return 0;
+	nodes[count + 1] = strdup(path);
+	if (nodes[count + 1] == NULL)
 		return 0;
 	return ++count;
 }
@@ -410,7 +421,9 @@ spans_enter_asleep(void)
 {
 	if (!spans_asleep())
 		return false;
-	return push(&self, NULL)->quiet = self.quiet = true;
+	push(&self, NULL)->quiet = true;
+	self.quiet = true;
+	return true;
 }
 
 bool

@@ -234,11 +234,13 @@ spool_open(struct spool *spool, int log, const char *path, struct error *err)
 	*spool = (struct spool){ memfd_create(name, MFD_CLOEXEC), log, state };
 	spool->state->cap = choose_cap(log);
 	snprintf(name, sizeof(name), "/proc/self/fd/%d", spool->memory);
-	if (spool->memory == -1 || (output = open(name, O_WRONLY | O_APPEND | O_CLOEXEC)) == -1)
+	output = spool->memory != -1 ? open(name, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+	if (output == -1)
 		return error_set(
 		    err, "cannot make a file for the command's output: %s", strerror(errno));
 	flock(output, LOCK_SH);
-	if ((keeper = fork()) == 0)
+	keeper = fork();
+	if (keeper == 0)
 		become_keeper(*spool);
 	if (keeper == -1) {
 		error_set(err, "fork: %s", strerror(errno));

@@ -64,9 +64,10 @@ map_segment(struct reader *r, int fd, pid_t pid, struct profile *p, struct error
 		    "process %d: its segment is not sealed, so it cannot be read safely", (int)pid);
 	}
 	errno = EFBIG;
-	if (fstat(fd, &status) == -1 || status.st_size > SEG_SIZE ||
-	    (memory = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0)) ==
-		MAP_FAILED)
+	memory = MAP_FAILED;
+	if (fstat(fd, &status) == 0 && status.st_size <= SEG_SIZE)
+		memory = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
+	if (memory == MAP_FAILED)
 		return error_set(
 		    err, "process %d: cannot map its segment: %s", (int)pid, strerror(errno));
 	if (reader_open_memory(r, memory, (size_t)status.st_size, pid, p, err) == -1) {

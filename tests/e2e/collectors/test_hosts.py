@@ -218,6 +218,25 @@ def test_rubbish(text, words):
     assert words in refusal("report", *fake_ssh(text))
 
 
+RELEASED_FILES = [SAMPLES / "snapshot-1.json", SAMPLES / "snapshot-1-files.json"]
+
+
+def test_what_a_released_optop_sent_arrives_whole():
+    """The sample is what it answered when it was asked for these files."""
+    afar = profile(*fake_ssh(f"cat {SAMPLES / 'stream-1'}; cat >/dev/null"), *RELEASED_FILES)
+    here = profile(*RELEASED_FILES)
+    assert here["ops"] and any("events" in run for runs in here["runs"] for run in runs["history"])
+    for part in "ops", "gaps", "runs", "lost":
+        assert timeless(afar.get(part)) == timeless(here.get(part))
+
+
+def test_a_receiver_that_does_not_take_the_offer_gets_version_1():
+    far_end = f"{OPTOP} --stream | {{ read -r offer; tee sent; }}"
+    afar = profile(*fake_ssh(far_end), *RELEASED_FILES)
+    assert Path("sent").read_bytes().startswith(b"optop stream 1\n")
+    assert timeless(afar["runs"]) == timeless(profile(*RELEASED_FILES)["runs"])
+
+
 def test_a_login_scripts_chatter_is_skipped_and_rubbish_later_is_retried_with_back_off(spawn):
     engine = spawn(PUPPET)
     tell(engine, *one_run("x", 10, op=1))

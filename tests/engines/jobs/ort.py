@@ -96,7 +96,7 @@ def ended_and_copied():
             seen = options.enable_profiling, options.profile_file_prefix, session.end_profiling()
         if turn == 9:
             session = copy.copy(session)
-    return seen, session.get_profiling_start_time_ns()
+    return seen
 
 
 def unoptimized():

@@ -88,7 +88,6 @@ def create(wrapper: Any, /, *_: object, **__: object) -> Generator[None, bool, N
         if made and prefix.value:
             own = wrapper._sess_options  # By now, the session's copy.
             own.enable_profiling, own.profile_file_prefix = False, before
-            wrapper._profiling_start_time_ns = 0
         if made:
             adopt(wrapper, prefix.value)
         else:
