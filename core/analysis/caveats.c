@@ -1,0 +1,43 @@
+#include "core/analysis/caveats.h"
+#include "core/analysis/cost.h"
+
+#define COSTLY_PERCENT 10
+#define OUTSIDE_PERCENT 0.5
+#define UNFINISHED_PERCENT 10
+
+struct caveats
+caveats_find(const struct profile *p, const struct op_table *t)
+{
+	struct caveats caveats = {
+		.recorded = t->runs.counts.recorded,
+		.runs = t->runs.counts.stats.calls,
+	};
+	double cost = cost_percent(p, t);
+
+	EACH(source, p->sources) {
+		if ((*source)->sample > 1)
+			caveats.sampled = true;
+		if ((*source)->standby)
+			caveats.standby = true;
+		if ((*source)->host_time)
+			caveats.host_time = true;
+	}
+	caveats.unwatched = caveats.standby && t->spans == 0;
+	for (enum lost kind = 0; kind < LOST_KINDS; kind++)
+		caveats.lost[kind] = profile_lost(p, kind);
+	/* Sampling is the remedy, so whoever samples needs no warning. */
+	if (cost > COSTLY_PERCENT && !caveats.sampled)
+		caveats.cost = cost;
+	if (t->outside_share >= OUTSIDE_PERCENT)
+		caveats.outside = t->outside_share;
+	/* The recent window always ends in the middle of a run. */
+	if (t->unfinished_share >= UNFINISHED_PERCENT && t->query.window != WINDOW_RECENT)
+		caveats.unfinished = t->unfinished_share;
+	return caveats;
+}
+
+bool
+caveats_erratic(const struct why *why, const struct op_table *t)
+{
+	return why->noise_ns > t->run_ns / 2;
+}

@@ -1,0 +1,25 @@
+/* What qualifies a table's figures, and is large enough to mention. */
+#ifndef CAVEATS_H
+#define CAVEATS_H
+
+#include "core/analysis/row_changes.h"
+
+struct caveats {
+	bool host_time;		   /* GPU kernels were not measured. */
+	bool sampled, standby;	   /* Only some runs have their ops recorded: */
+	uint64_t recorded, runs;   /* this many of that many. */
+	bool unwatched;		   /* On standby, and nothing has been recorded. */
+	uint64_t lost[LOST_KINDS]; /* Over the whole profile. */
+
+	/* These are in percent, and 0 where they are not worth mentioning. */
+	double cost;	   /* What recording costs the program. */
+	double outside;	   /* Op time that is in no run. */
+	double unfinished; /* Op time that is left out, as its runs have not ended. */
+};
+
+struct caveats caveats_find(const struct profile *p, const struct op_table *t);
+
+/* "Within the noise" is no comfort where the noise is most of a run. */
+bool caveats_erratic(const struct why *why, const struct op_table *t);
+
+#endif

@@ -1,0 +1,337 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/analysis/profile_diff.h"
+
+#define SHAPES_LISTED 4 /* At most, under one op. */
+
+/* The two sides of one comparison. */
+struct pair {
+	const char *file;
+	struct profile *old, *new;
+	const char *old_label; /* What the old side calls the label in hand. */
+};
+
+struct tables {
+	struct op_table old, new;
+};
+
+static const char *
+keep(struct profile_diff *diff, const char *text)
+{
+	return text_of(&diff->names.texts, text);
+}
+
+/* What it returns is valid until the next result is added. */
+static const struct diff_result *
+add_result(
+    struct profile_diff *diff, const char *file, const char *label, struct regression verdict)
+{
+	struct diff_result *result = PUSH(diff->results);
+
+	*result = (struct diff_result){
+		.file = keep(diff, file),
+		.label = keep(diff, label),
+		.words = ruling_names[verdict.ruling],
+		.verdict = verdict,
+		.old_rate = NAN,
+		.new_rate = NAN,
+	};
+	if (verdict.old_runs != UNKNOWN) {
+		result->old_rate = 1e9 / verdict.old_ns;
+		result->new_rate = 1e9 / verdict.new_ns;
+	}
+	diff->counts[verdict.ruling]++;
+	return result;
+}
+
+/* Names the entry after `op`, and takes its times from `timed`. */
+static struct diff_op *
+add_entry(struct profile_diff *diff, const struct diff_result *result, const struct op_row *op,
+    const struct op_row *timed)
+{
+	struct diff_op *entry = PUSH(diff->ops);
+
+	*entry = (struct diff_op){
+		.file = result->file,
+		.label = result->label,
+		.name = keep(diff, op->title),
+		.device = keep(diff, op->device),
+		.old_ns = timed->then_ns,
+		.new_ns = timed->then_ns + timed->change_ns,
+		.change_ns = timed->change_ns,
+	};
+	return entry;
+}
+
+static void
+add_op(struct profile_diff *diff, const struct diff_result *result, const struct op_row *op)
+{
+	struct diff_op *entry = add_entry(diff, result, op, op);
+
+	/* A change of shape is told by the shapes' own entries. */
+	if (op->change != CHANGE_SHAPE)
+		entry->what = change_names[op->change];
+}
+
+static void
+add_shape(struct profile_diff *diff, const struct diff_result *result, const struct op_row *op,
+    const struct op_row *shape)
+{
+	struct diff_op *entry = add_entry(diff, result, op, shape);
+
+	entry->inputs = keep(diff, shape->title);
+	entry->what = shape->change == CHANGE_NEW ? "new shape" : "gone shape";
+}
+
+/* Without runs, jobs of different lengths are compared in all, not per second. */
+static void
+tables_build(struct tables *tables, const struct pair *pair, struct query query)
+{
+	op_table_build(&tables->new, pair->new, &query);
+	query.label = pair->old_label;
+	op_table_build(&tables->old, pair->old, &query);
+	if (tables->old.per != PER_RUN || tables->new.per != PER_RUN) {
+		tables->old.per = PER_WHOLE;
+		tables->old.units = 1;
+		tables->new.per = PER_WHOLE;
+		tables->new.units = 1;
+	}
+}
+
+/* Leaves each row's change in the new table, the largest first. */
+static void
+tables_compare(struct tables *tables)
+{
+	row_changes_fill(&tables->new, &tables->old, "old", true);
+	row_changes_sort(&tables->new);
+}
+
+static void
+tables_free(struct tables *tables)
+{
+	op_table_free(&tables->old);
+	op_table_free(&tables->new);
+}
+
+static bool
+is_on_one_side(const struct op_row *row)
+{
+	return row->change == CHANGE_NEW || row->change == CHANGE_GONE;
+}
+
+/* `query` is that of the table that the op is a row of. */
+static void
+compare_shapes(struct profile_diff *diff, const struct pair *pair, const struct diff_result *result,
+    struct query query, const struct op_row *op)
+{
+	struct tables shapes;
+	int added = 0;
+
+	query.group = GROUP_INPUTS;
+	query.device = op->device;
+	query.scopes[query.nscopes++] = op->scope;
+	tables_build(&shapes, pair, query);
+	tables_compare(&shapes);
+	EACH(shape, shapes.new.rows) {
+		if (added < SHAPES_LISTED && is_on_one_side(shape)) {
+			add_shape(diff, result, op, shape);
+			added++;
+		}
+	}
+	tables_free(&shapes);
+}
+
+static bool
+is_worth_listing(const struct op_row *op, const struct regression *whole, double threshold)
+{
+	if (isnan(op->change_ns))
+		return false;
+	if (op->change != CHANGE_NONE)
+		return true;
+	if (op_row_changed(op))
+		return fabs(op->change_ns) > whole->old_ns / 500;
+	/* Where the whole has changed, a large part of that counts even within the op's spread. */
+	return fabs(whole->change) > threshold &&
+	    fabs(op->change_ns) > fabs(whole->new_ns - whole->old_ns) / 10;
+}
+
+static void
+list_ops(struct profile_diff *diff, const struct pair *pair, const struct diff_result *result,
+    const struct op_table *compared)
+{
+	size_t added = 0;
+
+	EACH(op, compared->rows) {
+		if (added == diff->top)
+			break;
+		if (!is_worth_listing(op, &result->verdict, diff->threshold))
+			continue;
+		add_op(diff, result, op);
+		added++;
+		if (op->kind == ROW_PLAIN && !is_on_one_side(op) &&
+		    compared->query.group == GROUP_OP)
+			compare_shapes(diff, pair, result, compared->query, op);
+	}
+}
+
+/* The labels are NULL where there are no runs to go by. */
+static void
+compare_labels(
+    struct profile_diff *diff, struct pair pair, const char *old_label, const char *new_label)
+{
+	struct query query = {
+		.window = WINDOW_ALL,
+		.group = diff->group,
+		.label = new_label,
+		.filter = diff->filter,
+		.pseudo = new_label != NULL,
+	};
+	const struct diff_result *result;
+	struct regression verdict;
+	struct tables ops;
+
+	pair.old_label = old_label;
+	tables_build(&ops, &pair, query);
+	if (new_label != NULL) {
+		verdict =
+		    regression_of_runs(pair.old, old_label, pair.new, new_label, diff->threshold);
+		result = add_result(diff, pair.file, new_label, verdict);
+	} else {
+		verdict = regression_of_ops(&ops.old, &ops.new, diff->threshold);
+		result = add_result(diff, pair.file, DIFF_OPS_LABEL, verdict);
+	}
+	if (verdict.ruling != RULING_NEW && verdict.ruling != RULING_GONE) {
+		tables_compare(&ops);
+		list_ops(diff, &pair, result, &ops.new);
+	}
+	tables_free(&ops);
+}
+
+/* Either case may be NULL. */
+static void
+compare_cases(struct profile_diff *diff, const char *file, const struct bench_case *old,
+    const struct bench_case *new)
+{
+	const struct bench_case *either = new != NULL ? new : old;
+	struct regression verdict = regression_of_cases(old, new, diff->threshold);
+	char *label;
+
+	if (isnan(verdict.old_ns) && isnan(verdict.new_ns))
+		return;
+	label = xformat("%s %s", either->name, either->inputs != NULL ? either->inputs : "");
+	add_result(diff, file, label, verdict);
+	free(label);
+}
+
+/* A benchmark's ops have nothing to do with one another, so each has a verdict of its own. */
+static void
+compare_benchmarks(struct profile_diff *diff, struct pair pair)
+{
+	struct query query = { .window = WINDOW_ALL, .filter = diff->filter };
+	struct bench_cases old, new;
+
+	bench_cases_build(&old, pair.old, &query, NULL);
+	bench_cases_build(&new, pair.new, &query, NULL);
+	EACH(one, new.all)
+		compare_cases(diff, pair.file, bench_cases_find(&old, one), one);
+	EACH(one, old.all)
+		if (bench_cases_find(&new, one) == NULL)
+			compare_cases(diff, pair.file, one, NULL);
+	bench_cases_free(&old);
+	bench_cases_free(&new);
+}
+
+static bool
+has_label(const struct labels *labels, const char *label)
+{
+	EACH(runs, labels->runs)
+		if (text_is(runs->label, label))
+			return true;
+	return false;
+}
+
+/* Jobs that have one label each are compared even if the labels differ. */
+static void
+compare_jobs(struct profile_diff *diff, struct pair pair)
+{
+	struct query query = { .window = WINDOW_ALL, .label = diff->label };
+	struct labels old, new;
+
+	labels_build(&old, pair.old, &query);
+	labels_build(&new, pair.new, &query);
+	if (old.runs.n == 0 || new.runs.n == 0) {
+		compare_labels(diff, pair, NULL, NULL);
+	} else if (old.runs.n == 1 && new.runs.n == 1 && query.label == NULL) {
+		const char *old_label = old.runs.at[0].label;
+		const char *new_label = new.runs.at[0].label;
+
+		if (!text_is(old_label, new_label))
+			profile_note(
+			    &diff->names, "%s: the old label is \"%s\"", pair.file, old_label);
+		compare_labels(diff, pair, old_label, new_label);
+	} else {
+		EACH(runs, new.runs)
+			if (query_has_label(&query, runs->label))
+				compare_labels(diff, pair, runs->label, runs->label);
+		EACH(runs, old.runs)
+			if (query_has_label(&query, runs->label) && !has_label(&new, runs->label))
+				compare_labels(diff, pair, runs->label, runs->label);
+	}
+	labels_free(&old);
+	labels_free(&new);
+}
+
+void
+profile_diff_add(
+    struct profile_diff *diff, const char *file, struct profile *old, struct profile *new)
+{
+	struct pair pair = { .file = file, .old = old, .new = new };
+
+	if (profile_is_bench(old) && profile_is_bench(new))
+		compare_benchmarks(diff, pair);
+	else
+		compare_jobs(diff, pair);
+}
+
+void
+profile_diff_add_unpaired(struct profile_diff *diff, const char *file, enum ruling ruling)
+{
+	struct regression verdict = {
+		.ruling = ruling,
+		.old_ns = NAN,
+		.new_ns = NAN,
+		.change = NAN,
+		.noise = NAN,
+		.old_runs = UNKNOWN,
+		.new_runs = UNKNOWN,
+	};
+
+	add_result(diff, file, NULL, verdict);
+}
+
+bool
+profile_diff_has_pairs(const struct profile_diff *diff)
+{
+	return diff->results.n > diff->counts[RULING_NEW] + diff->counts[RULING_GONE];
+}
+
+size_t
+profile_diff_suspects(const struct profile_diff *diff)
+{
+	size_t suspects = 0;
+
+	EACH(result, diff->results)
+		if (result->verdict.ruling == RULING_TOO_FEW &&
+		    result->verdict.change > diff->threshold)
+			suspects++;
+	return suspects;
+}
+
+void
+profile_diff_free(struct profile_diff *diff)
+{
+	profile_free(&diff->names);
+	free(diff->results.at);
+	free(diff->ops.at);
+}

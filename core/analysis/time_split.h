@@ -1,0 +1,21 @@
+/* How a table's time divides among the phases and the gaps. */
+#ifndef TIME_SPLIT_H
+#define TIME_SPLIT_H
+
+#include "core/analysis/op_table.h"
+
+#define TIME_PARTS (PHASES + 1) /* Each phase, then the gaps. */
+
+struct time_split {
+	struct time_part {
+		double percent;
+		double end;   /* The fraction of the whole that it and those before it make up. */
+		bool notable; /* It is over half a percent. */
+	} parts[TIME_PARTS];
+	bool empty; /* There is no time to divide, and the parts are zero. */
+	bool has_backward;
+};
+
+struct time_split time_split_of(const struct op_table *t);
+
+#endif
