@@ -5,10 +5,11 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "tui/cli/commands.h"
+#include "tui/common/signals.h"
+#include "tui/common/watch.h"
 #include "tui/report/atomic_file.h"
 #include "tui/report/report.h"
-#include "tui/common/watch.h"
-#include "tui/common/signals.h"
 
 #define SAMPLE_NS (SECOND_NS / 2)
 #define FOLLOW_NS (SECOND_NS / 20) /* Spans leave the rings quickly. */
@@ -20,168 +21,267 @@ struct batch {
 	struct report report;
 	struct profile baseline;
 	struct exported exported;
-	FILE *log; /* Where spans are being followed to. */
-	uint64_t stop_ns, print_ns, sample_ns;
+	FILE *span_log;		    /* Where spans are being followed to, or NULL. */
+	uint64_t stop_ns, print_ns; /* When each is next due, or UNKNOWN for never. */
+	uint64_t sample_ns;
 	bool progress_shown;
 	int interrupt; /* A signal that ended the wait. */
 };
 
+/* UNKNOWN for 0 seconds, which is an option that was not given. */
 static uint64_t
 after(uint64_t ns, double seconds)
 {
-	return seconds > 0 ? ns + (uint64_t)(seconds * 1e9) : UNKNOWN;
-}
-
-static int
-print(struct batch *b, struct error *err)
-{
-	b->report.trouble = b->watch.status.trouble;
-	if (b->log == NULL)
-		return report_save(&b->report, b->options->output, err);
-	if (report_write(&b->report, b->log, err) == -1)
-		return -1;
-	b->report.continued |=
-	    profile_has_ops(b->report.profile) || b->report.format != FORMAT_TABLE;
-	EACH(s, b->watch.profile.sources)
-		(*s)->spans.n = (*s)->spans_missed = 0;
-	return fflush(b->log) == EOF ?
-	    error_set(err, "cannot write the report: %s", strerror(errno)) :
-	    0;
-}
-
-/*
- * A started command gets the signal, and we go on waiting for it: its end is still worth a report.
- */
-static void
-take_signals(struct batch *b)
-{
-	struct watch *s = &b->watch;
-	struct caught caught;
-
-	while ((caught = signals_take()).number != 0)
-		if (caught.number == SIGCHLD)
-			b->sample_ns = 0;
-		else if (caught.number == SIGWINCH || caught.number == SIGPIPE ||
-		    caught.number == SIGXFSZ)
-			continue;
-		else if (s->status.child == 0 || caught.number == SIGHUP)
-			b->interrupt = caught.number;
-		else if (s->status.child == REMOTE_CHILD)
-			watch_stop(s);
-		else if (!caught.from_terminal)
-			kill(s->status.child, caught.number);
+	if (seconds == 0)
+		return UNKNOWN;
+	return ns + (uint64_t)(seconds * 1e9);
 }
 
 static bool
-is_done(const struct batch *b, uint64_t now_ns)
+is_stdout(const char *output)
 {
-	const struct status *status = &b->watch.status;
+	return output == NULL || text_is(output, "-");
+}
 
-	if (b->interrupt != 0 || status->ended || status->exit_status != -1)
-		return true;
-	if (status->child != 0 || b->options->target.files.n > 0 ||
-	    b->options->target.bench != NULL || (status->waiting && b->stop_ns == UNKNOWN))
-		return false;
-	return now_ns >= b->stop_ns || (b->stop_ns == UNKNOWN && b->print_ns == UNKNOWN);
+/* Whether the target is processes that were running already. */
+static bool
+is_attached(const struct target *target)
+{
+	return target->launch.command == NULL && target->files.n == 0 && target->bench == NULL;
+}
+
+/* Adds the spans since the last time to the log, and forgets them. */
+static int
+log_spans(struct batch *batch, struct error *err)
+{
+	struct report *report = &batch->report;
+
+	if (report_write(report, batch->span_log, err) == -1)
+		return -1;
+	/* A plain table has no heading until there are ops. */
+	if (report->format != FORMAT_TABLE || profile_has_ops(report->profile))
+		report->continued = true;
+	EACH(source, batch->watch.profile.sources) {
+		(*source)->spans.n = 0;
+		(*source)->spans_missed = 0;
+	}
+	if (fflush(batch->span_log) == EOF)
+		return error_set(err, "cannot write the report: %s", strerror(errno));
+	return 0;
+}
+
+static int
+print(struct batch *batch, struct error *err)
+{
+	batch->report.trouble = batch->watch.status.trouble;
+	if (batch->span_log != NULL)
+		return log_spans(batch, err);
+	return report_save(&batch->report, batch->options->output, err);
+}
+
+/* A started command gets the signal, and we go on waiting: its end is still worth a report. */
+static void
+take_interrupt(struct batch *batch, struct caught caught)
+{
+	pid_t child = batch->watch.status.child;
+
+	if (child == 0 || caught.number == SIGHUP)
+		batch->interrupt = caught.number;
+	else if (child == REMOTE_CHILD)
+		watch_stop(&batch->watch);
+	else if (!caught.from_terminal)
+		kill(child, caught.number);
 }
 
 static void
-show_progress(struct batch *b, uint64_t now_ns)
+take_signals(struct batch *batch)
 {
-	const struct status *status = &b->watch.status;
+	for (;;) {
+		struct caught caught = signals_take();
 
-	if (b->progress_shown)
+		switch (caught.number) {
+		case 0:
+			return;
+		case SIGCHLD:
+			batch->sample_ns = 0;
+			break;
+		case SIGWINCH:
+		case SIGPIPE:
+		case SIGXFSZ:
+			break;
+		default:
+			take_interrupt(batch, caught);
+		}
+	}
+}
+
+static bool
+is_done(const struct batch *batch, uint64_t now_ns)
+{
+	const struct status *status = &batch->watch.status;
+	const struct target *target = &batch->options->target;
+	bool ends_by_itself = status->child != 0 || target->files.n > 0 || target->bench != NULL;
+
+	if (batch->interrupt != 0 || status->ended || status->exit_status != -1)
+		return true;
+	if (ends_by_itself)
+		return false;
+	if (batch->stop_ns != UNKNOWN)
+		return now_ns >= batch->stop_ns;
+	/* With neither --duration nor --every, one look at running processes is enough. */
+	return !status->waiting && batch->print_ns == UNKNOWN;
+}
+
+static void
+show_progress(struct batch *batch, uint64_t now_ns)
+{
+	const struct status *status = &batch->watch.status;
+	bool has_progress = status->progress > 0 || status->to_do > 0;
+
+	if (batch->progress_shown)
 		fputs("\r             \r", stderr);
-	b->progress_shown = (status->progress > 0 || status->to_do > 0) && !is_done(b, now_ns) &&
-	    isatty(STDERR_FILENO);
-	if (b->progress_shown && status->to_do > 0)
+	batch->progress_shown = has_progress && !is_done(batch, now_ns) && isatty(STDERR_FILENO);
+	if (!batch->progress_shown)
+		return;
+	if (status->to_do > 0)
 		fprintf(stderr, "%d of %d", status->done, status->to_do);
-	else if (b->progress_shown)
+	else
 		fprintf(stderr, "loading %.0f%%", 100 * status->progress);
 }
 
 static int
-run(struct batch *b, struct error *err)
+sample(struct batch *batch, uint64_t now_ns, struct error *err)
 {
-	const struct report *r = &b->report;
-	struct watch *s = &b->watch;
-	bool spans = r->table == TABLE_CALLS || r->format == FORMAT_TRACE;
+	const struct report *report = &batch->report;
+	bool spans = report->table == TABLE_CALLS || report->format == FORMAT_TRACE;
+	bool windows = report->query.window == WINDOW_RECENT;
+
+	if (watch_sample(&batch->watch, spans, windows, err) == -1)
+		return -1;
+	show_progress(batch, now_ns);
+	if (batch->span_log != NULL || batch->watch.status.waiting)
+		batch->sample_ns = now_ns + FOLLOW_NS;
+	else
+		batch->sample_ns = now_ns + SAMPLE_NS;
+	return 0;
+}
+
+/* When something is next due. */
+static uint64_t
+wake_ns(const struct batch *batch)
+{
+	uint64_t ns = MIN(batch->sample_ns, batch->print_ns);
+
+	if (batch->watch.stopped)
+		return ns;
+	return MIN(ns, batch->stop_ns);
+}
+
+static int
+run(struct batch *batch, struct error *err)
+{
+	struct watch *watch = &batch->watch;
 
 	for (;;) {
 		uint64_t now_ns = monotonic_ns();
+		bool print_due = now_ns >= batch->print_ns;
 
-		if (now_ns >= b->stop_ns || (b->interrupt != 0 && s->status.child == 0))
-			watch_stop(s);
-		if (now_ns >= MIN(b->sample_ns, b->print_ns) || is_done(b, now_ns)) {
-			if (watch_sample(s, spans, r->query.window == WINDOW_RECENT, err) == -1)
+		if (now_ns >= batch->stop_ns || (batch->interrupt != 0 && watch->status.child == 0))
+			watch_stop(watch);
+		if (now_ns >= batch->sample_ns || print_due || is_done(batch, now_ns)) {
+			if (sample(batch, now_ns, err) == -1)
 				return -1;
-			show_progress(b, now_ns);
-			b->sample_ns =
-			    now_ns + (b->log != NULL || s->status.waiting ? FOLLOW_NS : SAMPLE_NS);
-			if (is_done(b, now_ns))
-				return print(b, err);
+			if (is_done(batch, now_ns))
+				return print(batch, err);
 		}
-		if (now_ns >= b->print_ns) {
-			if (print(b, err) == -1)
+		if (print_due) {
+			uint64_t next_ns = after(batch->print_ns, batch->options->every);
+
+			if (print(batch, err) == -1)
 				return -1;
-			b->print_ns = MAX(after(b->print_ns, b->options->every), now_ns);
+			batch->print_ns = MAX(next_ns, now_ns);
 		}
-		if (watch_wait(s, -1,
-			MIN(MIN(b->sample_ns, b->print_ns), s->stopped ? UNKNOWN : b->stop_ns),
-			err) == -1)
+		if (watch_wait(watch, -1, wake_ns(batch), err) == -1)
 			return -1;
-		take_signals(b);
+		take_signals(batch);
 	}
 }
 
 static int
-start(struct batch *b, struct options *o, struct error *err)
+prepare_report(struct batch *batch, const struct options *o, struct error *err)
+{
+	struct report *report = &batch->report;
+
+	if (report_init(report, o, err) == -1 || atomic_file_check(o->output, err) == -1)
+		return -1;
+	report->profile = &batch->watch.profile;
+	report->exported = &batch->exported;
+	batch->exported.most = report->top;
+	if (o->baseline == NULL)
+		return 0;
+	report->baseline = &batch->baseline;
+	return watch_load(&batch->baseline, o->baseline, NULL, err);
+}
+
+static int
+open_span_log(struct batch *batch, const char *output, struct error *err)
+{
+	if (is_stdout(output))
+		batch->span_log = stdout;
+	else if ((batch->span_log = fopen(output, "we")) == NULL)
+		return error_set(err, "%s: %s", output, strerror(errno));
+	return 0;
+}
+
+static int
+start(struct batch *batch, struct options *o, struct error *err)
 {
 	struct target *target = &o->target;
-	bool attached =
-	    target->launch.command == NULL && target->files.n == 0 && target->bench == NULL;
 
-	if (report_init(&b->report, o, err) == -1 || atomic_file_check(o->output, err) == -1)
+	if (prepare_report(batch, o, err) == -1)
 		return -1;
-	if (o->baseline != NULL &&
-	    watch_load(b->report.baseline = &b->baseline, o->baseline, NULL, err) == -1)
-		return -1;
-	if (attached && o->window == WINDOW_RECENT && o->duration == 0 && o->every == 0)
+	if (is_attached(target) && o->window == WINDOW_RECENT && o->duration == 0 && o->every == 0)
 		o->duration = RECENT_SECONDS;
-	if (target->launch.output == OUTPUT_AS_IS && (o->output == NULL || text_is(o->output, "-")))
+	if (target->launch.output == OUTPUT_AS_IS && is_stdout(o->output))
 		target->launch.output = OUTPUT_TO_STDERR;
 	target->manner.patient = o->every > 0 || o->duration > 0;
-	target->manner.follow_spans = o->every > 0 && b->report.table == TABLE_CALLS;
-	if (target->manner.follow_spans &&
-	    (b->log = o->output != NULL && !text_is(o->output, "-") ? fopen(o->output, "we") :
-								      stdout) == NULL)
-		return error_set(err, "%s: %s", o->output, strerror(errno));
-	b->report.profile = &b->watch.profile;
-	b->report.exported = &b->exported;
-	b->exported.most = b->report.top;
-	b->stop_ns = after(monotonic_ns(), o->duration);
-	b->print_ns = after(monotonic_ns(), o->every);
-	return watch_open(&b->watch, target, err);
+	target->manner.follow_spans = o->every > 0 && batch->report.table == TABLE_CALLS;
+	if (target->manner.follow_spans && open_span_log(batch, o->output, err) == -1)
+		return -1;
+	batch->stop_ns = after(monotonic_ns(), o->duration);
+	batch->print_ns = after(monotonic_ns(), o->every);
+	return watch_open(&batch->watch, target, err);
+}
+
+/* The notes say why a profile is empty, and in a file or in JSON they would go unseen. */
+static void
+explain_if_empty(const struct batch *batch)
+{
+	const struct profile *profile = &batch->watch.profile;
+	bool unseen = batch->options->output != NULL || batch->report.format == FORMAT_JSON;
+
+	if (profile->sources.n == 0 && unseen)
+		EACH(note, profile->notes)
+			print_line(stderr, "optop: %s", *note);
 }
 
 int
 cmd_report(struct options *o, struct error *err)
 {
-	struct batch b = { .options = o };
-	int result =
-	    start(&b, o, err) == -1 || run(&b, err) == -1 ? -1 : watch_verdict(&b.watch, err);
+	struct batch batch = { .options = o };
+	int status = -1;
 
+	if (start(&batch, o, err) == 0 && run(&batch, err) == 0)
+		status = watch_verdict(&batch.watch, err);
 	/* A command that failed says more than whatever followed from that. */
-	if (result == -1 && err->status == 0 && o->target.bench == NULL)
-		err->status = watch_exit_status(&b.watch);
-	if (result != -1 && b.watch.profile.sources.n == 0 &&
-	    (o->output != NULL || b.report.format == FORMAT_JSON))
-		EACH(note, b.watch.profile.notes)
-			print_line(stderr, "optop: %s", *note);
-	if (b.log != NULL && b.log != stdout)
-		fclose(b.log);
-	watch_close(&b.watch);
-	profile_free(&b.baseline);
-	exported_free(&b.exported);
-	return result;
+	if (status == -1 && err->status == 0 && o->target.bench == NULL)
+		err->status = watch_exit_status(&batch.watch);
+	if (status != -1)
+		explain_if_empty(&batch);
+	if (batch.span_log != NULL && batch.span_log != stdout)
+		fclose(batch.span_log);
+	watch_close(&batch.watch);
+	profile_free(&batch.baseline);
+	exported_free(&batch.exported);
+	return status;
 }

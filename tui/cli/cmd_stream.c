@@ -1,135 +1,156 @@
 /* `optop --stream`: the far end of --ssh.  collectors/remote/stream.h has the protocol. */
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "collectors/live/launch/launch.h"
 #include "collectors/live/proc.h"
 #include "collectors/remote/stream.h"
-#include "tui/report/report.h"
-#include "tui/common/watch.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/parse.h"
 #include "tui/common/signals.h"
+#include "tui/common/watch.h"
 
 #define PERIOD_NS SECOND_NS
+#define LOG_TAIL_BYTES 4096
 
 struct server {
 	struct options options;
 	struct watch watch;
 	struct profile mirror;
 	struct stream stream;
-	VEC(char *) words;
+	VEC(char *) words; /* The request's command line, which the options point into. */
 	bool patient, returning;
 	uint64_t birth; /* Of the command, which on returning is the one pid; or 0. */
 };
 
 static int
-read_frame(struct wire *d)
+read_frame(struct wire *wire)
 {
 	VEC(unsigned char) bytes = { 0 };
 	ssize_t size = 0;
 
-	/* By the byte, since signals follow it. */
-	while (size == 0 && TEMP_FAILURE_RETRY(read(STDIN_FILENO, PUSH(bytes), 1)) == 1)
-		size = frame_open(bytes.at, bytes.n, d);
+	/* It reads a byte at a time, since the bytes after the frame are signals. */
+	while (size == 0) {
+		unsigned char byte;
+
+		if (TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1)) != 1)
+			break;
+		*PUSH(bytes) = byte;
+		size = frame_open(bytes.at, bytes.n, wire);
+	}
 	free(bytes.at);
 	return size > 0 ? 0 : -1;
 }
 
 static int
-read_request(struct server *s, struct error *err)
+read_request(struct server *server, struct error *err)
 {
-	struct wire d = { .reading = true };
+	struct wire wire = { .reading = true };
 
-	if (read_frame(&d) == -1)
+	if (read_frame(&wire) == -1)
 		return error_set(err, STREAM_FLAG " is for optop --ssh to run, and got no request");
-	s->stream.shift_ns = wire_number(&d, 0) - monotonic_ns();
-	s->patient = wire_number(&d, 0) != 0;
-	s->returning = wire_number(&d, 0) != 0;
-	s->birth = wire_number(&d, 0);
-	*PUSH(s->words) = xformat("optop");
-	while (d.at < d.bytes.n && !d.bad) {
-		size_t size = wire_count(&d, 0);
+	server->stream.shift_ns = wire_number(&wire, 0) - monotonic_ns();
+	server->patient = wire_number(&wire, 0) != 0;
+	server->returning = wire_number(&wire, 0) != 0;
+	server->birth = wire_number(&wire, 0);
+	*PUSH(server->words) = xformat("optop");
+	while (wire.at < wire.bytes.n && !wire.bad) {
+		size_t size = wire_count(&wire, 0);
 
-		*PUSH(s->words) = xformat("%.*s", (int)size, d.bytes.at + d.at);
-		d.at += size;
+		*PUSH(server->words) = xformat("%.*s", (int)size, wire.bytes.at + wire.at);
+		wire.at += size;
 	}
-	*PUSH(s->words) = NULL;
-	free(d.bytes.at);
+	*PUSH(server->words) = NULL;
+	free(wire.bytes.at);
 	return 0;
 }
 
 /* The other end cannot open the log, and a command that failed has usually said why last. */
 static void
-pass_on_last_line(struct watch *s)
+pass_on_last_line(struct watch *watch)
 {
-	FILE *file =
-	    s->status.exit_status > 0 && s->status.log != NULL ? fopen(s->status.log, "re") : NULL;
 	char line[512] = "", next[sizeof(line)];
+	FILE *file;
 
-	if (file == NULL)
+	if (watch->status.exit_status <= 0 || watch->status.log == NULL)
 		return;
-	fseek(file, -4096, SEEK_END);
+	if ((file = fopen(watch->status.log, "re")) == NULL)
+		return;
+	fseek(file, -LOG_TAIL_BYTES, SEEK_END);
 	while (fgets(next, sizeof(next), file) != NULL)
 		if (*next != '\n')
 			snprintf(line, sizeof(line), "%.*s", (int)strcspn(next, "\n"), next);
 	fclose(file);
 	if (*line != '\0')
-		profile_note(&s->profile, "its last line was: %s", line);
+		profile_note(&watch->profile, "its last line was: %s", line);
 }
 
 static int
-send_message(struct server *s, const char *error)
+send_message(struct server *server, const char *error)
 {
-	struct wire d;
+	struct bulletin bulletin = {
+		.status = server->watch.status, .error = error, .birth = server->birth
+	};
+	struct wire wire;
 
-	stream_write(&s->stream, &d, &s->watch.profile,
-	    (struct bulletin){ s->watch.status, error, s->birth });
-	return frame_send(STDOUT_FILENO, &d);
+	stream_write(&server->stream, &wire, &server->watch.profile, bulletin);
+	return frame_send(STDOUT_FILENO, &wire);
 }
 
-/* Returns whether the other end is still there. */
 static bool
-take_input(struct server *s, int woke)
+was_told_to_end(void)
 {
-	struct watch *watch = &s->watch;
-	unsigned char signal;
 	int number;
 
 	while ((number = signals_take().number) != 0)
 		if (number == SIGTERM || number == SIGHUP || number == SIGINT)
-			return false;
-	if (!(woke & (WOKE_INPUT | WOKE_HANGUP)))
-		return true;
+			return true;
+	return false;
+}
+
+/* Passes the other end's signal on to the command.  Returns whether that end is still there. */
+static bool
+pass_on_signal(struct server *server)
+{
+	struct watch *watch = &server->watch;
+	unsigned char signal;
+
 	if (read(STDIN_FILENO, &signal, 1) != 1)
 		return false;
 	/* After a lost connection, the command is one that we have attached to. */
-	EACH(pid, s->options.target.pids)
+	EACH(pid, server->options.target.pids)
 		launch_signal(*pid, signal);
 	watch->collector->stop(watch->self, signal);
 	return true;
 }
 
 static int
-run(struct server *s, struct error *err)
+run(struct server *server, struct error *err)
 {
-	const struct status *status = &s->watch.status;
+	const struct status *status = &server->watch.status;
+	uint64_t due_ns = 0;
 
-	for (uint64_t due_ns = 0;;) {
+	for (;;) {
 		int woke;
 
 		if (monotonic_ns() >= due_ns || status->ended) {
 			due_ns = monotonic_ns() + PERIOD_NS;
-			if (watch_sample(&s->watch, false, false, err) == -1)
+			if (watch_sample(&server->watch, false, false, err) == -1)
 				return -1;
-			pass_on_last_line(&s->watch);
-			if (send_message(s, NULL) == -1 || status->ended ||
-			    status->exit_status != -1)
+			pass_on_last_line(&server->watch);
+			if (send_message(server, NULL) == -1)
+				return 0;
+			if (status->ended || status->exit_status != -1)
 				return 0;
 		}
-		if ((woke = watch_wait(&s->watch, STDIN_FILENO, due_ns, err)) == -1)
+		if ((woke = watch_wait(&server->watch, STDIN_FILENO, due_ns, err)) == -1)
 			return -1;
-		if (!take_input(s, woke))
+		if (was_told_to_end())
+			return 0;
+		if ((woke & (WOKE_INPUT | WOKE_HANGUP)) != 0 && !pass_on_signal(server))
 			return 0;
 		if (woke & WOKE_SIGNAL)
 			due_ns = 0;
@@ -137,43 +158,59 @@ run(struct server *s, struct error *err)
 }
 
 static int
-start(struct server *s, struct error *err)
+start(struct server *server, struct error *err)
 {
-	struct target *target = &s->options.target;
+	struct target *target = &server->options.target;
 
-	if (options_parse(&s->options, s->words.at, err) == -1)
+	if (parse_command_line(&server->options, server->words.at, err) == -1)
 		return -1;
 	target->launch.output = OUTPUT_TO_LOG;
-	target->manner.patient = s->patient;
+	target->manner.patient = server->patient;
 	target->manner.keep_ended = true;
-	target->manner.returning = s->returning;
-	if (s->birth != 0 && target->pids.n == 1 && proc_birth(target->pids.at[0]) != s->birth)
-		target->pids.at[0] = REMOTE_CHILD; /* It has gone, and its id may be another's. */
-	if (watch_open(&s->watch, target, err) == -1)
+	target->manner.returning = server->returning;
+	/* If the command has gone, its id may be another's.  No process has the id REMOTE_CHILD. */
+	if (server->birth != 0 && target->pids.n == 1 &&
+	    proc_birth(target->pids.at[0]) != server->birth)
+		target->pids.at[0] = REMOTE_CHILD;
+	if (watch_open(&server->watch, target, err) == -1)
 		return -1;
-	if (s->watch.status.child != 0)
-		s->birth = proc_birth(s->watch.status.child);
+	if (server->watch.status.child != 0)
+		server->birth = proc_birth(server->watch.status.child);
 	return 0;
+}
+
+/* An error goes to the other end, which reports it. */
+static void
+serve(struct server *server, struct error *err)
+{
+	if (start(server, err) == -1 || run(server, err) == -1) {
+		server->watch.status.exit_status = err->status;
+		send_message(server, err->text);
+	}
+}
+
+static void
+server_free(struct server *server)
+{
+	watch_close(&server->watch);
+	options_free(&server->options);
+	profile_free(&server->mirror);
+	EACH(word, server->words)
+		free(*word);
+	free(server->words.at);
+	free(server->stream.links.at);
 }
 
 int
 cmd_stream(struct error *err)
 {
-	struct server s = { .stream.profile = &s.mirror, .watch.status.exit_status = -1 };
-	int result;
+	struct server server = { .stream.profile = &server.mirror, .watch.status.exit_status = -1 };
 
 	fputs(STREAM_GREETING, stdout);
 	fflush(stdout);
-	if ((result = read_request(&s, err)) == 0 && (start(&s, err) == -1 || run(&s, err) == -1)) {
-		s.watch.status.exit_status = err->status;
-		send_message(&s, err->text);
-	}
-	watch_close(&s.watch);
-	options_free(&s.options);
-	profile_free(&s.mirror);
-	EACH(word, s.words)
-		free(*word);
-	free(s.words.at);
-	free(s.stream.links.at);
-	return result;
+	if (read_request(&server, err) == -1)
+		return -1;
+	serve(&server, err);
+	server_free(&server);
+	return 0;
 }

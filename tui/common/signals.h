@@ -9,8 +9,10 @@ struct caught {
 	bool from_terminal; /* So the whole foreground group has had it. */
 };
 
-/* Returns the descriptor to poll. */
+/* Starts catching them, the first time.  Returns the descriptor to poll, or -1. */
 int signals_catch(void);
+
+/* The next signal.  It does not wait for one. */
 struct caught signals_take(void);
 
 #endif

@@ -10,49 +10,57 @@
 
 #define ELLIPSIS "…"
 
+/* The characters that we draw with, each above what stands for it in ASCII. */
 /* clang-format off */
 static const wchar_t drawn[] = L"─│…▼▲█▓▒░▚▞▏▎▍▌▋▊▉▐▁▂▃▄▅▆▇▸";
 static const char plain[]    =  "-|~v^#=%.+x|||#####__.-=*#>";
 /* clang-format on */
 
 void
-canvas_reset(struct canvas *c, int width, int height)
+canvas_reset(struct canvas *canvas, int width, int height)
 {
 	size_t n = (size_t)width * (size_t)height;
 
-	if (c->cells == NULL || width != c->width || height != c->height)
-		c->cells = xrealloc(c->cells, n, sizeof(*c->cells));
-	c->width = width;
-	c->height = height;
+	if (canvas->cells == NULL || width != canvas->width || height != canvas->height)
+		canvas->cells = xrealloc(canvas->cells, n, sizeof(*canvas->cells));
+	canvas->width = width;
+	canvas->height = height;
 	for (size_t i = 0; i < n; i++)
-		c->cells[i] = (struct cell){ .code = ' ' };
+		canvas->cells[i] = (struct cell){ .code = ' ' };
 }
 
+/* NULL off the canvas. */
 static struct cell *
-cell_at(const struct canvas *c, int y, int x)
+cell_at(const struct canvas *canvas, int y, int x)
 {
-	return y >= 0 && y < c->height && x >= 0 && x < c->width ? &c->cells[y * c->width + x] :
-								   NULL;
+	if (y < 0 || y >= canvas->height || x < 0 || x >= canvas->width)
+		return NULL;
+	return &canvas->cells[y * canvas->width + x];
 }
 
 void
-canvas_recolour(struct canvas *c, int y, int x, int width, enum role role)
+canvas_recolour(struct canvas *canvas, int y, int x, int width, enum role role)
 {
-	for (struct cell *cell; width-- > 0 && (cell = cell_at(c, y, x++)) != NULL;)
+	for (int i = 0; i < width; i++) {
+		struct cell *cell = cell_at(canvas, y, x + i);
+
+		if (cell == NULL)
+			break;
 		cell->role = role;
+	}
 }
 
 void
-canvas_print(const struct canvas *c, int rows, FILE *file)
+canvas_print(const struct canvas *canvas, int rows, FILE *file)
 {
-	for (int y = 0; y < MIN(rows, c->height); y++) {
-		int end = c->width;
+	for (int y = 0; y < MIN(rows, canvas->height); y++) {
+		int end = canvas->width;
 		char bytes[4];
 
-		while (end > 0 && cell_at(c, y, end - 1)->code == ' ')
+		while (end > 0 && cell_at(canvas, y, end - 1)->code == ' ')
 			end--;
 		for (int x = 0; x < end; x++) {
-			const struct cell *cell = cell_at(c, y, x);
+			const struct cell *cell = cell_at(canvas, y, x);
 
 			if (cell->code != 0)
 				fwrite_unlocked(bytes, 1, utf8_encode(bytes, cell->code), file);
@@ -63,23 +71,34 @@ canvas_print(const struct canvas *c, int rows, FILE *file)
 	}
 }
 
-/* Takes one character, and gives its width.  Whatever could steer a terminal becomes '?'. */
+/* Control characters, zero-width spaces and joiners, and changes of direction. */
+static bool
+could_steer_terminal(uint32_t code)
+{
+	return code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x200b && code <= 0x200f) ||
+	    (code >= 0x2028 && code <= 0x202e) || (code >= 0x2060 && code <= 0x206f);
+}
+
+/* Takes one character, and gives its width.  Whatever is not safe to print becomes '?'. */
 static int
 next_character(const char **text, uint32_t *code)
 {
 	size_t length = utf8_decode(*text, 4, code);
 	int width;
 
-	*text += length > 0 ? length : 1;
+	*text += MAX(length, 1);
 	if (length > 0 && *code >= ' ' && *code < 0x7f)
 		return 1;
-	/* Also zero-width spaces and joiners, and changes of direction. */
-	if (length == 0 || *code < 0xa0 || (*code >= 0x200b && *code <= 0x200f) ||
-	    (*code >= 0x2028 && *code <= 0x202e) || (*code >= 0x2060 && *code <= 0x206f))
+	if (length == 0 || could_steer_terminal(*code)) {
 		*code = '?';
-	if ((width = wcwidth((wchar_t)*code)) < 0 && wcschr(drawn, (wchar_t)*code) == NULL)
+		return 1;
+	}
+	if ((width = wcwidth((wchar_t)*code)) >= 0)
+		return width;
+	/* Without a UTF-8 locale, wcwidth(3) does not know even our own characters. */
+	if (wcschr(drawn, (wchar_t)*code) == NULL)
 		*code = '?';
-	return width < 0 ? 1 : width;
+	return 1;
 }
 
 int
@@ -93,51 +112,86 @@ text_width(const char *text)
 	return width;
 }
 
-/* Half of a wide character cannot stay. */
+/* Overwriting half of a wide character blanks the other half. */
 static void
 set_cell(struct pen *pen, enum role role, uint32_t code)
 {
-	struct cell *cell = cell_at(pen->canvas, pen->y, pen->x++);
+	struct cell *cell = cell_at(pen->canvas, pen->y, pen->x);
 
+	pen->x++;
 	if (cell == NULL)
 		return;
 	if (cell->code == 0 && code != 0)
 		cell[-1].code = ' ';
 	if (pen_room(pen) > 0 && cell[1].code == 0)
 		cell[1].code = ' ';
-	*cell = (struct cell){ code, 0, role };
+	*cell = (struct cell){ .code = code, .role = role };
+}
+
+static uint32_t
+to_ascii(uint32_t code)
+{
+	const wchar_t *known = wcschr(drawn, (wchar_t)code);
+
+	if (known == NULL)
+		return '?';
+	return (uint32_t)plain[known - drawn];
+}
+
+/* A combining character goes on the cell before the pen. */
+static void
+put_mark(struct pen *pen, uint32_t code)
+{
+	struct cell *previous = cell_at(pen->canvas, pen->y, pen->x - 1);
+
+	if (!pen->canvas->ascii && previous != NULL && previous->code > ' ')
+		previous->mark = code;
+}
+
+static void
+put_wide(struct pen *pen, enum role role, uint32_t code)
+{
+	uint32_t right_half = 0;
+
+	if (pen->canvas->ascii) {
+		right_half = code;
+	} else if (pen_room(pen) < 2 || pen->x < 0) {
+		/* Half of it would be off the canvas. */
+		code = ' ';
+		right_half = ' ';
+	}
+	set_cell(pen, role, code);
+	set_cell(pen, role, right_half);
 }
 
 static void
 put(struct pen *pen, enum role role, uint32_t code, int width)
 {
-	struct cell *previous = cell_at(pen->canvas, pen->y, pen->x - 1);
-	bool ascii = pen->canvas->ascii;
-
-	if (code > 0x7f && ascii) {
-		const wchar_t *known = wcschr(drawn, (wchar_t)code);
-
-		code = known != NULL ? (uint32_t)plain[known - drawn] : '?';
-	}
-	if (width == 0 && !ascii && previous != NULL && previous->code > ' ')
-		previous->mark = code;
-	if (width == 2 && !ascii && (pen_room(pen) < 2 || pen->x < 0))
-		code = ' ';
-	for (int i = 0; i < width; i++)
-		set_cell(pen, role, i == 0 || code <= 0x7f ? code : 0);
+	if (code > 0x7f && pen->canvas->ascii)
+		code = to_ascii(code);
+	if (width == 1)
+		set_cell(pen, role, code);
+	else if (width == 0)
+		put_mark(pen, code);
+	else
+		put_wide(pen, role, code);
 }
 
 /* Writes the characters that lie wholly between two columns of the text. */
 static void
 put_part(struct pen *pen, enum role role, const char *text, int from, int to)
 {
-	for (int at = 0, width; *text != '\0' && pen_room(pen) >= 0; at += width) {
-		uint32_t code;
+	int at = 0;
 
-		if (at + (width = next_character(&text, &code)) > to)
+	while (*text != '\0' && pen_room(pen) >= 0) {
+		uint32_t code;
+		int width = next_character(&text, &code);
+
+		if (at + width > to)
 			break;
 		if (at >= from)
 			put(pen, role, code, width);
+		at += width;
 	}
 }
 
@@ -165,14 +219,15 @@ pen_repeat(struct pen *pen, enum role role, const char *glyph, int count)
 	uint32_t code;
 	int width = next_character(&glyph, &code);
 
-	while (count-- > 0)
+	for (int i = 0; i < count; i++)
 		put(pen, role, code, width);
 }
 
 void
 pen_field(struct pen *pen, enum role role, const char *text, int width, int shift)
 {
-	int start = pen->x, extra = text_width(text) - width, head = width * 3 / 5 - 1;
+	int start = pen->x;
+	int extra = text_width(text) - width;
 
 	if (width <= 0)
 		return;
@@ -183,7 +238,8 @@ pen_field(struct pen *pen, enum role role, const char *text, int width, int shif
 		pen_text(pen, role, ELLIPSIS);
 		put_part(pen, role, text, shift + 1, shift + width);
 	} else {
-		put_part(pen, role, text, 0, head);
+		/* The head gets three fifths of the field, and the tail what is left. */
+		put_part(pen, role, text, 0, width * 3 / 5 - 1);
 		pen_text(pen, role, ELLIPSIS);
 		put_part(pen, role, text, extra + pen->x - start, extra + width);
 	}
@@ -195,71 +251,101 @@ void
 pen_right(struct pen *pen, enum role role, const char *text, int width)
 {
 	int spare = width - text_width(text);
+	int blanks = MAX(spare, 0);
 
 	/* Blanks keep the plain role, so that a change of colour costs few bytes. */
-	pen->x += MAX(spare, 0);
-	pen_field(pen, role, text, width - MAX(spare, 0), 0);
+	pen->x += blanks;
+	pen_field(pen, role, text, width - blanks, 0);
 }
 
 void
 pen_rest(struct pen *pen, enum role role, const char *text)
 {
-	bool fits = text_width(text) <= pen_room(pen);
+	int room = pen_room(pen);
 
-	put_part(pen, role, text, 0, pen_room(pen) - !fits);
-	if (!fits)
+	if (text_width(text) <= room) {
+		put_part(pen, role, text, 0, room);
+	} else {
+		put_part(pen, role, text, 0, room - 1);
 		pen_text(pen, role, ELLIPSIS);
+	}
+}
+
+/* The start of a text, up to `end`. */
+struct line {
+	const char *end;
+	int width;
+};
+
+/* As many whole words as fit, or if none does as many characters. */
+static struct line
+first_line(const char *text, int room)
+{
+	struct line characters = { text, 0 }, words = { NULL, 0 };
+
+	while (*text != '\0') {
+		uint32_t code;
+		int width = characters.width + next_character(&text, &code);
+
+		if (width > room)
+			break;
+		characters = (struct line){ text, width };
+		if (code == ' ' || *text == '\0')
+			words = characters;
+	}
+	return words.end != NULL ? words : characters;
 }
 
 void
 pen_wrap(struct pen *pen, enum role role, const char *text, int end_y)
 {
-	int margin = pen->x, room = MAX(pen_room(pen) - 1, 2);
+	int margin = pen->x;
+	int room = MAX(pen_room(pen) - 1, 2);
 
-	for (; *text != '\0' && pen->y < end_y; pen->y++, pen->x = margin) {
-		const char *p = text, *cut = NULL, *fit = text;
-		int width = 0, cut_width = 0, fit_width = 0;
-		uint32_t code;
+	while (*text != '\0' && pen->y < end_y) {
+		struct line line = first_line(text, room);
 
-		while (*p != '\0' && (width += next_character(&p, &code)) <= room) {
-			fit = p;
-			fit_width = width;
-			if (code == ' ' || *p == '\0') {
-				cut = p;
-				cut_width = width;
-			}
-		}
 		if (pen->y == end_y - 1)
 			pen_rest(pen, role, text);
 		else
-			put_part(pen, role, text, 0, cut != NULL ? cut_width : fit_width);
-		text = cut != NULL ? cut : fit;
+			put_part(pen, role, text, 0, line.width);
+		text = line.end;
+		pen->y++;
+		pen->x = margin;
 	}
 }
 
+/* A fraction of some cells, in eighths of a cell.  Anything above zero gets at least one. */
 static int
-eighths(double fraction, int cells)
+to_eighths(double fraction, int cells)
 {
-	return fraction > 0 ? MAX(1, (int)lround(fmin(fraction, 1) * cells * 8)) : 0;
+	int eighths;
+
+	if (isnan(fraction) || fraction <= 0)
+		return 0;
+	eighths = (int)lround(fmin(fraction, 1) * cells * 8);
+	return MAX(eighths, 1);
 }
 
 void
 pen_bar(struct pen *pen, enum role role, double fraction, int width)
 {
-	int start = pen->x, n = eighths(fraction, width);
+	static const wchar_t tips[] = L" ▏▎▍▌▋▊▉";
+	int start = pen->x;
+	int eighths = to_eighths(fraction, width);
 
-	pen_repeat(pen, role, "█", n / 8);
-	if (n % 8 != 0)
-		put(pen, role, L'█' + 8 - (uint32_t)n % 8, 1);
+	pen_repeat(pen, role, "█", eighths / 8);
+	if (eighths % 8 != 0)
+		put(pen, role, (uint32_t)tips[eighths % 8], 1);
 	pen->x = start + width;
 }
 
 void
 pen_level(struct pen *pen, enum role role, double fraction)
 {
-	int n = eighths(fraction, 1);
+	static const wchar_t levels[] = L" ▁▂▃▄▅▆▇█";
 
-	put(pen, role, n > 0 ? L'▁' - 1 + (uint32_t)n : ' ', 1);
+	put(pen, role, (uint32_t)levels[to_eighths(fraction, 1)], 1);
 }
 
 void

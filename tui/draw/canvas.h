@@ -53,12 +53,13 @@ struct pen {
 };
 
 /* Sets the size and blanks every cell.  Free `cells` when done. */
-void canvas_reset(struct canvas *c, int width, int height);
-void canvas_recolour(struct canvas *c, int y, int x, int width, enum role role);
+void canvas_reset(struct canvas *canvas, int width, int height);
+void canvas_recolour(struct canvas *canvas, int y, int x, int width, enum role role);
 
 /* Prints rows without their trailing blanks. */
-void canvas_print(const struct canvas *c, int rows, FILE *file);
+void canvas_print(const struct canvas *canvas, int rows, FILE *file);
 
+/* In cells. */
 int text_width(const char *text);
 
 void pen_text(struct pen *pen, enum role role, const char *text);
@@ -72,7 +73,7 @@ void pen_right(struct pen *pen, enum role role, const char *text, int width);
 /* The rest of the row, ending in an ellipsis if the text is too long. */
 void pen_rest(struct pen *pen, enum role role, const char *text);
 
-/* Breaks a text at spaces, on rows below `end_y`.  Later rows start where the first did. */
+/* Breaks a text at spaces, on rows before `end_y`.  Later rows start where the first did. */
 void pen_wrap(struct pen *pen, enum role role, const char *text, int end_y);
 
 void pen_bar(struct pen *pen, enum role role, double fraction, int width);

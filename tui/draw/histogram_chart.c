@@ -1,80 +1,65 @@
-/* Draws a histogram, a row a range of durations. */
 #include <sys/param.h>
 
-#include <math.h>
+#include "core/analysis/duration_bins.h"
+#include "core/base/units.h"
+#include "tui/draw/histogram_chart.h"
 
-#include "tui/dashboard/app.h"
+#define FROM_WIDTH 7
+#define CALLS_WIDTH 7
+#define MARK_WIDTH 5
+#define TIME_WIDTH 6
+#define FIGURES_WIDTH (FROM_WIDTH + CALLS_WIDTH + 1 + MARK_WIDTH + TIME_WIDTH)
 
-struct bin {
-	double calls, ns;
-};
-
+/* Empty for nothing at all. */
 static struct figure
-percent(double part, double whole)
+share(double part, double whole)
 {
-	struct figure f = { "" };
+	struct figure figure = { "" };
 
-	if (part > 0)
-		append(f.text, sizeof(f.text), part < whole / 200 ? "<1%%" : "%.0f%%",
-		    100 * part / whole);
-	return f;
+	if (part <= 0)
+		return figure;
+	if (part < whole / 200)
+		snprintf(figure.text, sizeof(figure.text), "<1%%");
+	else
+		snprintf(figure.text, sizeof(figure.text), "%.0f%%", 100 * part / whole);
+	return figure;
 }
 
-static struct figure
-marks_in(const struct stats *s, unsigned first, unsigned end)
+static void
+draw_bin(
+    struct pen pen, const struct duration_bins *all, const struct duration_bin *bin, int bar_width)
 {
-	static const unsigned percents[] = { 99, 90, 50 };
-	struct figure f = { "" };
+	char mark[16] = "";
 
-	for (size_t i = 0; i < COUNT(percents); i++) {
-		unsigned bucket = bucket_of(stats_percentile(s, percents[i]));
-
-		if (bucket >= first && bucket < end)
-			snprintf(f.text, sizeof(f.text), "<p%u", percents[i]);
-	}
-	return f;
+	if (bin->percentile != 0)
+		snprintf(mark, sizeof(mark), "<p%u", bin->percentile);
+	pen_right(&pen, ROLE_TEXT, figure_time((double)bin->from_ns, 3).text, FROM_WIDTH);
+	pen_right(&pen, ROLE_TEXT, share(bin->calls, all->calls).text, CALLS_WIDTH);
+	pen.x++;
+	pen_bar(&pen, ROLE_BAR, bin->calls / all->peak_calls, bar_width);
+	pen_right(&pen, ROLE_QUIET, mark, MARK_WIDTH);
+	pen_right(&pen, ROLE_TEXT, share(bin->ns, all->ns).text, TIME_WIDTH);
 }
 
 void
-draw_histogram(struct area area, int x, int width, const struct stats *s)
+draw_histogram(struct area area, int x, int width, const struct stats *stats)
 {
-	const struct histogram *h = &s->histogram;
-	struct bin bins[BUCKETS] = { { 0, 0 } }, all = { 0, 0 };
-	unsigned rows = (unsigned)MAX(area.end - area.y - 1, 1), step = 1, first, last;
+	int rows = MAX(area.end - area.y - 1, 1); /* Below the heading. */
+	int bar_width = MAX(width - FIGURES_WIDTH, 0);
 	struct pen pen = area_pen(&area);
-	int bar = width - 26;
-	double peak = 0;
+	struct duration_bins bins;
 
 	pen.x = x;
-	if (!stats_has_histogram(s)) {
+	if (!stats_has_histogram(stats)) {
 		pen_text(&pen, ROLE_QUIET, "No single calls were counted here.");
 		return;
 	}
-	first = histogram_bucket_at(h, 1);
-	last = histogram_bucket_at(h, s->calls);
-	while (last / step - first / step >= rows)
-		step += MIN(step, 4);
-	for (unsigned b = first; b <= last; b++) {
-		struct bin *bin = &bins[b / step];
-		double calls = (double)histogram_count(h, b);
-		double ns = calls *
-		    fmin(
-			((double)bucket_low(b) + (double)bucket_low(b + 1)) / 2, (double)s->max_ns);
-
-		peak = fmax(peak, bin->calls += calls);
-		bin->ns += ns;
-		all = (struct bin){ all.calls + calls, all.ns + ns };
-	}
+	duration_bins_build(&bins, stats, (unsigned)rows);
 	pen_text(&pen, ROLE_HEADING, "   FROM  CALLS");
-	pen_right(&pen, ROLE_HEADING, "TIME", MAX(bar, 0) + 12);
-	for (unsigned i = first / step; i <= last / step; i++) {
+	pen_right(&pen, ROLE_HEADING, "TIME", 1 + bar_width + MARK_WIDTH + TIME_WIDTH);
+	for (unsigned i = 0; i < bins.n; i++) {
 		pen = area_pen(&area);
 		pen.x = x;
-		pen_right(&pen, ROLE_TEXT, figure_time((double)bucket_low(i * step), 3).text, 7);
-		pen_right(&pen, ROLE_TEXT, percent(bins[i].calls, all.calls).text, 7);
-		pen.x++;
-		pen_bar(&pen, ROLE_BAR, bins[i].calls / peak, MAX(bar, 0));
-		pen_right(&pen, ROLE_QUIET, marks_in(s, i * step, (i + 1) * step).text, 5);
-		pen_right(&pen, ROLE_TEXT, percent(bins[i].ns, all.ns).text, 6);
+		draw_bin(pen, &bins, &bins.at[i], bar_width);
 	}
 }

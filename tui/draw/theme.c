@@ -1,28 +1,44 @@
-/* Themes: files that give each role a style, in words such as "bold yellow" or "231 on 24". */
 #include <sys/param.h>
 
 #include <bsd/stdlib.h>
-#include <cjson/cJSON.h>
 #include <errno.h>
 #include <glob.h>
-#include <unistd.h>
 
 #include "collectors/paths.h"
-#include "tui/common/options.h"
-#include "tui/common/settings.h"
+#include "core/base/choice.h"
+#include "core/base/text.h"
+#include "tui/draw/config_file.h"
+#include "tui/draw/theme.h"
+
+/* xterm's palette: 8 basic colours, 8 bright ones, a cube of 6 by 6 by 6, then greys. */
+#define BASIC_COLOURS 8
+#define BRIGHT_BLACK 8
+#define CUBE_START 16
+#define GREYS_START 232
+
+/* A basic colour's number is a sum of these. */
+enum { BASIC_RED = 1, BASIC_GREEN = 2, BASIC_BLUE = 4 };
 
 const char *const role_names[] = { "text", "quiet", "title", "tab", "label", "heading", "sorted",
 	"cursor", "rule", "bar", "faster", "slower", "warning", "key", "forward", "backward",
 	"optimizer", "data", "handler", "gaps", NULL };
 
-/* Colours by number, then attributes by bit. */
-static const char *const words[] = { "black", "red", "green", "yellow", "blue", "magenta", "cyan",
-	"white", "bold", "dim", "reverse", "underline", "default", "on", NULL };
+/* The basic colours, each at its number, and then the other words. */
+static const char *const style_words[] = { "black", "red", "green", "yellow", "blue", "magenta",
+	"cyan", "white", "bold", "dim", "reverse", "underline", "default", "on", NULL };
 
-enum { WORD_BOLD = 8, WORD_DEFAULT = 12, WORD_ON };
+enum { WORD_BOLD = BASIC_COLOURS, WORD_DIM, WORD_REVERSE, WORD_UNDERLINE, WORD_DEFAULT, WORD_ON };
+
+static const unsigned word_attributes[WORD_ON + 1] = {
+	[WORD_BOLD] = ATTRIBUTE_BOLD,
+	[WORD_DIM] = ATTRIBUTE_DIM,
+	[WORD_REVERSE] = ATTRIBUTE_REVERSE,
+	[WORD_UNDERLINE] = ATTRIBUTE_UNDERLINE,
+};
 
 /* What tells roles apart without colour. */
-static const unsigned plain_attributes[ROLES] = { [ROLE_TITLE] = ATTRIBUTE_BOLD,
+static const unsigned plain_attributes[ROLES] = {
+	[ROLE_TITLE] = ATTRIBUTE_BOLD,
 	[ROLE_TAB] = ATTRIBUTE_REVERSE,
 	[ROLE_LABEL] = ATTRIBUTE_BOLD,
 	[ROLE_HEADING] = ATTRIBUTE_BOLD,
@@ -30,47 +46,70 @@ static const unsigned plain_attributes[ROLES] = { [ROLE_TITLE] = ATTRIBUTE_BOLD,
 	[ROLE_CURSOR] = ATTRIBUTE_REVERSE,
 	[ROLE_SLOWER] = ATTRIBUTE_BOLD,
 	[ROLE_WARNING] = ATTRIBUTE_BOLD,
-	[ROLE_KEY] = ATTRIBUTE_BOLD };
+	[ROLE_KEY] = ATTRIBUTE_BOLD,
+};
 
+static struct style
+plain_style(enum role role)
+{
+	return (struct style){ COLOUR_DEFAULT, COLOUR_DEFAULT, plain_attributes[role] };
+}
+
+/* Cuts up the text.  After a mistake, `out` is as it was. */
 static int
 parse_style(struct style *out, char *text, const char *role, struct error *err)
 {
 	struct style style = { COLOUR_DEFAULT, COLOUR_DEFAULT, 0 };
 	int *colour = &style.colour;
+	char *word, *rest;
 
-	for (char *word, *rest; (word = strtok_r(text, " ", &rest)) != NULL; text = NULL) {
-		const char *bad;
-		int which = (int)strtonum(word, 0, 255, &bad);
+	for (word = strtok_r(text, " ", &rest); word != NULL; word = strtok_r(NULL, " ", &rest)) {
+		const char *not_a_number;
+		int number = (int)strtonum(word, 0, 255, &not_a_number);
+		int which;
 
-		if (bad != NULL && (which = choose(words, word, role, err)) == -1)
+		if (not_a_number == NULL) {
+			*colour = number;
+			continue;
+		}
+		if ((which = choice_require(style_words, word, role, err)) == -1)
 			return error_set(err, "%s, 0 to 255", err->text);
-		if (bad == NULL || which < WORD_BOLD)
+		if (which < BASIC_COLOURS)
 			*colour = which;
-		else if (which < WORD_DEFAULT)
-			style.attributes |= 1u << (which - WORD_BOLD);
 		else if (which == WORD_ON)
 			colour = &style.background;
+		else
+			style.attributes |= word_attributes[which];
 	}
 	*out = style;
 	return 0;
 }
 
 static int
-apply(struct theme *theme, const char *path, struct error *err)
+apply_member(struct theme *theme, cJSON *member, struct error *err)
 {
-	cJSON *root = settings_parse(path, err);
-	int result = root != NULL ? 0 : -1;
+	int role = choice_require(role_names, member->string, "role", err);
 
-	for (cJSON *value = root != NULL ? root->child : NULL; value != NULL; value = value->next) {
+	if (role == -1)
+		return -1;
+	if (!cJSON_IsString(member))
+		return error_set(err, "%s: not a text such as \"bold cyan\"", member->string);
+	return parse_style(&theme->styles[role], member->valuestring, member->string, err);
+}
+
+/* Applies every style that is right, and reports the last mistake. */
+static int
+apply_file(struct theme *theme, const char *path, struct error *err)
+{
+	cJSON *root = config_file_parse(path, err);
+	int result = 0;
+
+	if (root == NULL)
+		return -1;
+	for (cJSON *member = root->child; member != NULL; member = member->next) {
 		struct error cause;
-		int role = choose(role_names, value->string, "role", &cause);
 
-		if (role != -1 && !cJSON_IsString(value))
-			role = error_set(
-			    &cause, "%s: not a text such as \"bold cyan\"", value->string);
-		if (role == -1 ||
-		    parse_style(&theme->styles[role], value->valuestring, value->string, &cause) ==
-			-1)
+		if (apply_member(theme, member, &cause) == -1)
 			result = error_set(err, "%s: %s", path, cause.text);
 	}
 	cJSON_Delete(root);
@@ -81,8 +120,10 @@ apply(struct theme *theme, const char *path, struct error *err)
 static void
 find_themes(glob_t *found)
 {
-	char *patterns[] = { paths_user("XDG_CONFIG_HOME", ".config", "themes/*.json"),
-		paths_installed("share/optop/themes/*.json") };
+	char *patterns[] = {
+		paths_user("XDG_CONFIG_HOME", ".config", "themes/*.json"),
+		paths_installed("share/optop/themes/*.json"),
+	};
 
 	*found = (glob_t){ 0 };
 	for (size_t i = 0; i < COUNT(patterns); i++) {
@@ -95,48 +136,67 @@ find_themes(glob_t *found)
 static char *
 name_of(const char *path)
 {
-	return xformat("%.*s", (int)(strlen(basename(path)) - strlen(".json")), basename(path));
+	const char *file = basename(path);
+
+	return xformat("%.*s", (int)(strlen(file) - strlen(".json")), file);
 }
 
-static int
-apply_named(struct theme *theme, const char *name, struct error *err)
+/* A theme's path, to be freed; or NULL, with an error that lists the themes. */
+static char *
+find_named(const char *name, struct error *err)
 {
 	char list[512] = "";
-	bool known = false;
+	char *path = NULL;
 	glob_t found;
-	int result = 0;
 
 	find_themes(&found);
-	for (size_t i = 0; !known && i < found.gl_pathc; i++) {
+	for (size_t i = 0; path == NULL && i < found.gl_pathc; i++) {
 		char *other = name_of(found.gl_pathv[i]);
 
-		if ((known = text_is(other, name)))
-			result = apply(theme, found.gl_pathv[i], err);
+		if (text_is(other, name))
+			path = xformat("%s", found.gl_pathv[i]);
 		append(list, sizeof(list), "%s%s", i > 0 ? ", " : "", other);
 		free(other);
 	}
 	globfree(&found);
-	if (!known)
-		result = error_set(err, "no theme \"%s\"; choose from: %s", name, list);
-	errno = known ? EINVAL : ENOENT;
-	return result;
+	if (path == NULL)
+		error_set(err, "no theme \"%s\"; choose from: %s", name, list);
+	return path;
 }
 
 int
 theme_load(struct theme *theme, const char *name, struct error *err)
 {
 	char *base = paths_installed("share/optop/themes/default.json");
+	char *path;
+	int result;
 
 	snprintf(theme->name, sizeof(theme->name), "%s", name);
 	for (enum role role = 0; role < ROLES; role++)
-		theme->styles[role] = theme_style(theme, role, 0);
-	apply(theme, base, err);
+		theme->styles[role] = plain_style(role);
+	apply_file(theme, base, err);
 	free(base);
-	/* optop may have been copied without its themes, and is still usable. */
-	return apply_named(theme, name, err) == -1 &&
-		(errno != ENOENT || !text_is(name, "default")) ?
-	    -1 :
-	    0;
+	if ((path = find_named(name, err)) == NULL) {
+		errno = ENOENT;
+		/* optop may have been copied without its themes, and is still usable. */
+		return text_is(name, "default") ? 0 : -1;
+	}
+	result = apply_file(theme, path, err);
+	free(path);
+	errno = EINVAL;
+	return result;
+}
+
+/* Keeps whichever name comes first, and frees the other. */
+static void
+keep_earlier(char **kept, char *name)
+{
+	if (*kept == NULL || strcmp(name, *kept) < 0) {
+		free(*kept);
+		*kept = name;
+	} else {
+		free(name);
+	}
 }
 
 char *
@@ -148,48 +208,64 @@ theme_after(const char *name)
 	find_themes(&found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		char *other = name_of(found.gl_pathv[i]);
-		char **least = strcmp(other, name) > 0 ? &next : &first;
 
-		if (*least == NULL || strcmp(other, *least) < 0) {
-			free(*least);
-			*least = other;
-		} else {
-			free(other);
-		}
+		if (strcmp(other, name) > 0)
+			keep_earlier(&next, other);
+		else
+			keep_earlier(&first, other);
 	}
 	globfree(&found);
-	if (next == NULL)
-		return first != NULL ? first : xformat("%s", name);
-	free(first);
-	return next;
+	if (next != NULL) {
+		free(first);
+		return next;
+	}
+	if (first != NULL)
+		return first;
+	return xformat("%s", name);
+}
+
+/* The basic colour that has the stronger components of a colour in the cube. */
+static int
+cube_hue(int index)
+{
+	int red = index / 36, green = index / 6 % 6, blue = index % 6;
+	int low = MIN(red, MIN(green, blue));
+	int high = MAX(red, MAX(green, blue));
+	int hue = 0;
+
+	if (low == high)
+		return COLOUR_DEFAULT;
+	if (2 * red >= low + high)
+		hue |= BASIC_RED;
+	if (2 * green >= low + high)
+		hue |= BASIC_GREEN;
+	if (2 * blue >= low + high)
+		hue |= BASIC_BLUE;
+	return hue;
 }
 
 /* The basic colour of the same hue.  Greys have none, and the terminal's own colour serves. */
 static int
 basic_colour(int colour)
 {
-	int red = (colour - 16) / 36, green = (colour - 16) / 6 % 6, blue = (colour - 16) % 6;
-	int low = MIN(red, MIN(green, blue)), high = MAX(red, MAX(green, blue));
-
-	if (colour < 16)
-		return colour == 8 ? COLOUR_DEFAULT : colour % 8;
-	if (colour > 231 || low == high)
+	if (colour == BRIGHT_BLACK || colour >= GREYS_START)
 		return COLOUR_DEFAULT;
-	return (2 * red >= low + high) | (2 * green >= low + high) << 1 |
-	    (2 * blue >= low + high) << 2;
+	if (colour < CUBE_START)
+		return colour % BASIC_COLOURS;
+	return cube_hue(colour - CUBE_START);
 }
 
 struct style
 theme_style(const struct theme *theme, enum role role, int colours)
 {
-	struct style plain = { COLOUR_DEFAULT, COLOUR_DEFAULT, plain_attributes[role] }, style;
+	struct style style;
 
-	if (colours < 8)
-		return plain;
+	if (colours < BASIC_COLOURS)
+		return plain_style(role);
 	style = theme->styles[role];
 	/* Two colours that were made to go together may not, once they are rounded. */
 	if (style.background != COLOUR_DEFAULT && MAX(style.colour, style.background) >= colours)
-		return plain;
+		return plain_style(role);
 	if (style.colour >= colours)
 		style.colour = basic_colour(style.colour);
 	return style;

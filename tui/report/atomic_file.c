@@ -7,45 +7,64 @@
 #include "core/base/text.h"
 #include "tui/report/atomic_file.h"
 
+static void
+release(struct atomic_file *out)
+{
+	free(out->temporary);
+	free(out->path);
+	*out = (struct atomic_file){ 0 };
+}
+
 static int
 fail(struct atomic_file *out, struct error *err)
 {
-	error_set(err, "%s: %s", out->path != NULL ? out->path : "standard output",
-	    strerror(errno != 0 ? errno : EIO));
+	const char *name = out->path != NULL ? out->path : "standard output";
+	int cause = errno != 0 ? errno : EIO;
+
+	error_set(err, "%s: %s", name, strerror(cause));
 	atomic_file_abandon(out);
 	return -1;
 }
 
-static FILE *
-open_temporary(struct atomic_file *out, const struct stat *old)
+static void
+open_temporary(struct atomic_file *out)
 {
-	FILE *file;
-
 	out->temporary = xformat("%s.%d.tmp", out->path, (int)getpid());
 	unlink(out->temporary);
-	if ((file = fopen(out->temporary, "wxe")) != NULL && old != NULL)
-		fchmod(fileno(file), old->st_mode & 0777);
-	return file;
+	out->file = fopen(out->temporary, "wxe");
+}
+
+/* The file keeps its permissions, and a symbolic link to it stays one. */
+static void
+open_replacement(struct atomic_file *out, const char *path, mode_t mode)
+{
+	if ((out->path = realpath(path, NULL)) == NULL)
+		out->path = xformat("%s", path);
+	open_temporary(out);
+	if (out->file != NULL)
+		fchmod(fileno(out->file), mode & 0777);
 }
 
 int
 atomic_file_open(struct atomic_file *out, const char *path, struct error *err)
 {
 	struct stat status;
-	bool exists;
 
-	*out = (struct atomic_file){ stdout, NULL, NULL };
+	*out = (struct atomic_file){ .file = stdout };
 	if (path == NULL || text_is(path, "-") || text_is(path, "/dev/stdout"))
 		return 0;
-	exists = stat(path, &status) == 0;
-	/* A symbolic link stays one. */
-	if (!exists || !S_ISREG(status.st_mode) || (out->path = realpath(path, NULL)) == NULL)
+	if (stat(path, &status) == -1) {
 		out->path = xformat("%s", path);
-	if (exists && !S_ISREG(status.st_mode))
+		open_temporary(out);
+	} else if (S_ISREG(status.st_mode)) {
+		open_replacement(out, path, status.st_mode);
+	} else {
+		out->path = xformat("%s", path);
 		out->file = fopen(path, "we");
-	else
-		out->file = open_temporary(out, exists ? &status : NULL);
-	return out->file != NULL ? 0 : fail(out, err);
+	}
+	if (out->file == NULL)
+		return fail(out, err);
+	return 0;
 }
 
 int
@@ -53,9 +72,11 @@ atomic_file_create(
     struct atomic_file *out, const char *stem, const char *extension, struct error *err)
 {
 	*out = (struct atomic_file){ .path = xformat("%s.%s", stem, extension) };
-	for (int n = 2; (out->file = fopen(out->path, "wxe")) == NULL && errno == EEXIST; n++) {
+	out->file = fopen(out->path, "wxe");
+	for (int n = 2; out->file == NULL && errno == EEXIST; n++) {
 		free(out->path);
 		out->path = xformat("%s-%d.%s", stem, n, extension);
+		out->file = fopen(out->path, "wxe");
 	}
 	if (out->file == NULL)
 		return fail(out, err);
@@ -68,18 +89,18 @@ atomic_file_commit(struct atomic_file *out, char *name, size_t size, struct erro
 {
 	FILE *file = out->file;
 
-	if (fflush(file) == EOF || ferror(file) ||
-	    (out->temporary != NULL && fsync(fileno(file)) == -1))
+	if (fflush(file) == EOF || ferror(file))
+		return fail(out, err);
+	if (out->temporary != NULL && fsync(fileno(file)) == -1)
 		return fail(out, err);
 	out->file = NULL;
-	if ((file != stdout && fclose(file) == EOF) ||
-	    (out->temporary != NULL && rename(out->temporary, out->path) == -1))
+	if (file != stdout && fclose(file) == EOF)
+		return fail(out, err);
+	if (out->temporary != NULL && rename(out->temporary, out->path) == -1)
 		return fail(out, err);
 	if (name != NULL)
 		snprintf(name, size, "%s", out->path);
-	free(out->temporary);
-	out->temporary = NULL;
-	atomic_file_abandon(out);
+	release(out);
 	return 0;
 }
 
@@ -90,9 +111,7 @@ atomic_file_abandon(struct atomic_file *out)
 		fclose(out->file);
 	if (out->temporary != NULL)
 		unlink(out->temporary);
-	free(out->temporary);
-	free(out->path);
-	*out = (struct atomic_file){ 0 };
+	release(out);
 }
 
 int

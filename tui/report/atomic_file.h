@@ -8,7 +8,8 @@
 
 struct atomic_file {
 	FILE *file;
-	char *path, *temporary; /* NULL for standard output, and for what is written in place. */
+	char *path;	 /* NULL for standard output. */
+	char *temporary; /* What to remove if it is abandoned; NULL for a pipe or a device. */
 };
 
 /* A NULL path or "-" is standard output.  Pipes and devices are written in place. */
@@ -18,9 +19,7 @@ int atomic_file_open(struct atomic_file *out, const char *path, struct error *er
 int atomic_file_create(
     struct atomic_file *out, const char *stem, const char *extension, struct error *err);
 
-/*
- * Puts the file in place and reports any error in writing it.  `name`, if not NULL, gets its path.
- */
+/* Puts the file in place, or reports an error in writing it.  `name`, if any, gets its path. */
 int atomic_file_commit(struct atomic_file *out, char *name, size_t size, struct error *err);
 void atomic_file_abandon(struct atomic_file *out);
 

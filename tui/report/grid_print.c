@@ -1,17 +1,15 @@
-/* Any grid as plain text, CSV, Markdown or JSON. */
-#include <sys/ioctl.h>
 #include <sys/param.h>
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
 #include "core/base/markdown.h"
-#include "core/formats/export.h"
-#include "tui/report/report.h"
 #include "tui/draw/grid_layout.h"
+#include "tui/report/grid_print.h"
+#include "tui/report/print.h"
 
-#define FILE_WIDTH 1000
+#define TEXT_WIDTH_MIN 20
+#define UNLIMITED_WIDTH (INT16_MAX * LAYOUT_COLUMNS)
 
 #define EACH_COLUMN(c, grid) \
 	for (const struct column *c = (grid)->columns; c < (grid)->columns + (grid)->ncolumns; c++)
@@ -19,151 +17,187 @@
 static size_t
 row_count(const struct grid *grid, size_t top)
 {
-	return top != 0 ? MIN(top, grid->nrows) : grid->nrows;
+	if (top == 0)
+		return grid->nrows;
+	return MIN(top, grid->nrows);
 }
 
-int
-print_width(FILE *file)
+/* Prints a canvas of one row, and blanks it for the next. */
+static void
+flush_line(struct canvas *line, FILE *file)
 {
-	struct winsize size;
-
-	return ioctl(fileno(file), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col :
-										FILE_WIDTH;
-}
-
-void
-print_line(FILE *file, const char *format, ...)
-{
-	struct canvas line = { 0 };
-	char text[4096];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	canvas_reset(&line, text_width(text) + 1, 1);
-	pen_text(&(struct pen){ .canvas = &line }, ROLE_TEXT, text);
-	canvas_print(&line, 1, file);
-	free(line.cells);
+	canvas_print(line, 1, file);
+	canvas_reset(line, line->width, 1);
 }
 
 void
 grid_print_text(FILE *file, const struct grid *grid, size_t top, bool heading, bool ascii)
 {
-	struct grid_layout layout = { *grid, IN_TEXT, .nplaces = 0 };
+	struct grid_layout layout = { .grid = *grid, .where = IN_TEXT };
 	struct canvas line = { .ascii = ascii };
 	struct pen pen = { .canvas = &line };
-	size_t n = row_count(grid, top);
-	int width = MAX(grid_layout_fit(&layout, print_width(file) - 1, 0, n), 20);
+	size_t count = row_count(grid, top);
+	int width = grid_layout_fit(&layout, print_width(file) - 1, 0, count);
 
-	/* Line 0 is the heading, and the line after the rows sums up those left out. */
-	for (size_t i = !heading; i <= n + (n < grid->nrows); i++) {
-		canvas_reset(&line, width, 1);
-		if (i == 0)
-			grid_layout_draw_heading(&layout, pen);
-		else if (i <= n)
-			grid_layout_draw_row(&layout, pen, grid_row(grid, i - 1));
-		else
-			grid_layout_draw_rest(&layout, pen, n);
-		canvas_print(&line, 1, file);
+	canvas_reset(&line, MAX(width, TEXT_WIDTH_MIN), 1);
+	if (heading) {
+		grid_layout_draw_heading(&layout, pen);
+		flush_line(&line, file);
+	}
+	for (size_t row = 0; row < count; row++) {
+		grid_layout_draw_row(&layout, pen, grid_row(grid, row));
+		flush_line(&line, file);
+	}
+	if (count < grid->nrows) {
+		grid_layout_draw_rest(&layout, pen, count);
+		flush_line(&line, file);
 	}
 	free(line.cells);
+}
+
+/* In the column's raw unit. */
+static struct figure
+raw_number(const struct column *column, long double number)
+{
+	bool has_fraction = column->unit == UNIT_PERCENT || column->unit == UNIT_GROWTH ||
+	    column->unit == UNIT_RATE;
+	struct figure figure;
+
+	if (has_fraction) {
+		snprintf(figure.text, sizeof(figure.text), "%.6Lg", number);
+	} else {
+		/* Adding zero turns -0 into 0. */
+		snprintf(figure.text, sizeof(figure.text), "%.0Lf", roundl(number) + 0.0L);
+	}
+	return figure;
 }
 
 static void
 csv_text(FILE *file, const char *text)
 {
 	bool quoted = strpbrk(text, ",\"\r\n") != NULL;
+	bool looks_like_formula = *text != '\0' && strchr("=+-@\t\r", *text) != NULL;
 
 	if (quoted)
 		fputc('"', file);
-	if (*text != '\0' && strchr("=+-@\t\r", *text) != NULL)
+	if (looks_like_formula)
 		fputc('\'', file);
 	for (; *text != '\0'; text++) {
 		if (*text == '"')
-			fputc('"', file);
-		fputc((unsigned char)*text < ' ' && strchr("\t\r\n", *text) == NULL ? '?' : *text,
-		    file);
+			fputs("\"\"", file);
+		else if ((unsigned char)*text < ' ' && strchr("\t\r\n", *text) == NULL)
+			fputc('?', file);
+		else
+			fputc(*text, file);
 	}
 	if (quoted)
 		fputc('"', file);
 }
 
-/* In its raw unit. */
-static struct figure
-raw_number(const struct column *column, long double x)
+static void
+csv_heading(FILE *file, const struct grid *grid)
 {
-	bool fraction = column->unit >= UNIT_PERCENT && column->unit <= UNIT_RATE;
-	struct figure f;
+	EACH_COLUMN(column, grid) {
+		if (!(column->where & IN_CSV))
+			continue;
+		if (column > grid->columns)
+			fputc(',', file);
+		csv_text(file, column->key);
+	}
+	fputs("\r\n", file);
+}
 
-	snprintf(
-	    f.text, sizeof(f.text), fraction ? "%.6Lg" : "%.0Lf", fraction ? x : roundl(x) + 0.0L);
-	return f;
+static void
+csv_row(FILE *file, const struct grid *grid, size_t row)
+{
+	EACH_COLUMN(column, grid) {
+		struct value value;
+
+		if (!(column->where & IN_CSV))
+			continue;
+		if (column > grid->columns)
+			fputc(',', file);
+		value = grid_value(grid, column, row);
+		if (value.text != NULL)
+			csv_text(file, value.text);
+		else if (isfinite(value.number))
+			fputs(raw_number(column, value.number).text, file);
+	}
+	fputs("\r\n", file);
 }
 
 void
 grid_print_csv(FILE *file, const struct grid *grid, size_t top, bool heading)
 {
-	for (size_t i = !heading; i <= row_count(grid, top); i++) {
-		EACH_COLUMN(c, grid) {
-			struct value value = i > 0 ? grid_value(grid, c, i - 1) :
-						     (struct value){ NAN, .text = c->key };
+	if (heading)
+		csv_heading(file, grid);
+	for (size_t row = 0; row < row_count(grid, top); row++)
+		csv_row(file, grid, row);
+}
 
-			if (!(c->where & IN_CSV))
-				continue;
-			if (c > grid->columns)
-				fputc(',', file);
-			if (value.text != NULL)
-				csv_text(file, value.text);
-			else if (isfinite(value.number))
-				fputs(raw_number(c, value.number).text, file);
-		}
-		fputs("\r\n", file);
+static void
+json_row(struct json_writer *json, const struct grid *grid, size_t row)
+{
+	json_open(json, NULL, '{');
+	EACH_COLUMN(column, grid) {
+		struct value value;
+
+		if (!(column->where & IN_CSV))
+			continue;
+		value = grid_value(grid, column, row);
+		if (isfinite(value.number))
+			json_raw(json, column->key, "%s", raw_number(column, value.number).text);
+		else
+			json_string(json, column->key, value.text);
 	}
+	json_close(json, '}');
 }
 
 void
-grid_print_json(struct json_writer *j, const char *key, const struct grid *grid)
+grid_print_json(struct json_writer *json, const char *key, const struct grid *grid)
 {
-	json_open(j, key, '[');
-	for (size_t i = 0; i < grid->nrows; i++) {
-		json_open(j, NULL, '{');
-		EACH_COLUMN(c, grid) {
-			struct value value = grid_value(grid, c, i);
+	json_open(json, key, '[');
+	for (size_t row = 0; row < grid->nrows; row++)
+		json_row(json, grid, row);
+	json_close(json, ']');
+}
 
-			if (c->where & IN_CSV && isfinite(value.number))
-				json_raw(j, c->key, "%s", raw_number(c, value.number).text);
-			else if (c->where & IN_CSV)
-				json_string(j, c->key, value.text);
-		}
-		json_close(j, '}');
+static void
+markdown_heading(FILE *file, const struct grid_layout *layout)
+{
+	for (size_t i = 0; i < layout->nplaces; i++)
+		fprintf(file, "| %s ", grid_title(&layout->grid, layout->places[i].column).text);
+	fputs("|\n", file);
+	for (size_t i = 0; i < layout->nplaces; i++)
+		fputs(layout->places[i].column->unit == UNIT_TEXT ? "| :--- " : "| ---: ", file);
+	fputs("|\n", file);
+}
+
+static void
+markdown_row(FILE *file, const struct grid_layout *layout, size_t row)
+{
+	for (size_t i = 0; i < layout->nplaces; i++) {
+		const struct column *column = layout->places[i].column;
+		struct value value = grid_value(&layout->grid, column, row);
+
+		fputs("| ", file);
+		if (column->unit != UNIT_TEXT)
+			fputs(grid_figure(&layout->grid, column, value).text, file);
+		else if (value.text != NULL)
+			markdown_text(file, value.text);
+		fputc(' ', file);
 	}
-	json_close(j, ']');
+	fputs("|\n", file);
 }
 
 void
 grid_print_markdown(FILE *file, const struct grid *grid, size_t top, bool heading)
 {
-	struct grid_layout layout = { *grid, IN_TEXT, .nplaces = 0 };
+	struct grid_layout layout = { .grid = *grid, .where = IN_TEXT };
 
-	grid_layout_fit(&layout, INT16_MAX * LAYOUT_COLUMNS, 0, 0);
-	for (size_t i = heading ? 0 : 2; i < row_count(grid, top) + 2; i++) {
-		for (const struct place *p = layout.places; p < layout.places + layout.nplaces;
-		     p++) {
-			struct value value =
-			    i >= 2 ? grid_value(grid, p->column, i - 2) : value_of(UNKNOWN);
-
-			fputs("| ", file);
-			if (i == 0)
-				fputs(grid_title(grid, p->column).text, file);
-			else if (i == 1)
-				fputs(p->column->unit == UNIT_TEXT ? ":---" : "---:", file);
-			else if (p->column->unit == UNIT_TEXT)
-				markdown_text(file, value.text != NULL ? value.text : "");
-			else
-				fputs(grid_figure(grid, p->column, value).text, file);
-			fputc(' ', file);
-		}
-		fputs("|\n", file);
-	}
+	grid_layout_fit(&layout, UNLIMITED_WIDTH, 0, 0);
+	if (heading)
+		markdown_heading(file, &layout);
+	for (size_t row = 0; row < row_count(grid, top); row++)
+		markdown_row(file, &layout, row);
 }

@@ -1,0 +1,25 @@
+/* `optop` with no command: the dashboard, or a report where there can be none. */
+#include <unistd.h>
+
+#include "tui/cli/commands.h"
+#include "tui/dashboard/loop.h"
+#include "tui/dashboard/terminal.h"
+
+bool
+cmd_watch_wants_screen(const struct options *o)
+{
+	bool asks_for_report = o->format != UNSET || o->table != UNSET;
+
+	if (!isatty(STDOUT_FILENO) || !terminal_usable() || o->every > 0)
+		return false;
+	/* A report that goes to a file leaves the terminal free. */
+	return !asks_for_report || o->output != NULL;
+}
+
+int
+cmd_watch(struct options *o, struct error *err)
+{
+	if (cmd_watch_wants_screen(o))
+		return dashboard_run(o, err);
+	return cmd_report(o, err);
+}

@@ -1,0 +1,10 @@
+/* A histogram as a chart, with a row for each range of durations. */
+#ifndef HISTOGRAM_CHART_H
+#define HISTOGRAM_CHART_H
+
+#include "core/profile/stats.h"
+#include "tui/draw/area.h"
+
+void draw_histogram(struct area area, int x, int width, const struct stats *stats);
+
+#endif

@@ -1,0 +1,275 @@
+#include <stdlib.h>
+
+#include "core/analysis/calls.h"
+#include "core/grid/bench_columns.h"
+#include "tui/draw/header_lines.h"
+#include "tui/report/report_table.h"
+
+#define HEADER_WIDTH 120
+#define HEADER_ROWS 4
+#define WIDTH_FOR_FAILURES 200 /* In less, a benchmark's failures do not fit their column. */
+
+/* The rows of whichever table was asked for.  The ops are always there, for the summary. */
+struct contents {
+	struct op_table ops;
+	struct labels labels;
+	struct history history;
+	struct calls calls;
+	struct bench_cases cases;
+	struct grid grid;
+};
+
+static struct grid
+contents_grid(const struct contents *c, enum table_kind kind)
+{
+	switch (kind) {
+	case TABLE_OPS:
+		return grid_of_ops(&c->ops);
+	case TABLE_RUNS:
+		return grid_of_labels(&c->labels);
+	case TABLE_HISTORY:
+		return grid_of_history(&c->history);
+	case TABLE_BENCH:
+		return grid_of_cases(&c->cases);
+	default:
+		return grid_of_calls(&c->calls);
+	}
+}
+
+static bool
+is_one_run(enum window window)
+{
+	return window_kept(window) != KEPT_RUNS;
+}
+
+/* Keeps the labels that were asked for and have runs. */
+static void
+prune_labels(struct labels *labels, const struct query *asked)
+{
+	size_t kept = 0;
+
+	EACH(runs, labels->runs) {
+		if (runs->counts.stats.calls > 0 && query_has_label(asked, runs->label))
+			labels->runs.at[kept++] = *runs;
+		else
+			run_summary_free(runs);
+	}
+	labels->runs.n = kept;
+}
+
+static void
+contents_build(struct contents *c, const struct report *r)
+{
+	struct query query = r->query;
+	struct error ignored;
+
+	*c = (struct contents){ .grid = { 0 } };
+	query.pseudo = r->format == FORMAT_TABLE;
+	if (query.label == NULL && is_one_run(query.window))
+		query.label = labels_busiest(r->profile, &query, NULL);
+	op_table_build(&c->ops, r->profile, &query);
+	if (r->baseline != NULL || query.window != WINDOW_ALL)
+		row_changes_from_reference(&c->ops, r->profile, r->baseline, false, NULL);
+	labels_build(&c->labels, r->profile, &query);
+	prune_labels(&c->labels, &r->query);
+	if (r->table == TABLE_HISTORY)
+		history_build(&c->history, r->profile, &query, HISTORY_MAX);
+	if (r->table == TABLE_CALLS)
+		calls_build(&c->calls, r->profile, &query, !r->repeated, SIZE_MAX);
+	if (r->table == TABLE_BENCH)
+		bench_cases_build(&c->cases, r->profile, &query, r->baseline);
+	c->grid = contents_grid(c, r->table);
+	if (r->sort != NULL)
+		grid_sort(&c->grid, grid_find(&c->grid, r->sort, &ignored), false);
+}
+
+static void
+contents_free(struct contents *c)
+{
+	op_table_free(&c->ops);
+	labels_free(&c->labels);
+	free(c->history.runs.at);
+	free(c->calls.list.at);
+	bench_cases_free(&c->cases);
+}
+
+static void
+print_title(FILE *file, const struct report *r, const struct op_table *ops)
+{
+	const struct profile *p = r->profile;
+	char title[256];
+
+	header_sources(title, sizeof(title), p, r->query.process);
+	if (p->sources.n > 0 && p->sources.at[0]->engine != NULL)
+		append(title, sizeof(title), ", %s", p->sources.at[0]->engine);
+	if (ops->elapsed_ns != UNKNOWN)
+		append(title, sizeof(title), ", %s", figure_time((double)ops->elapsed_ns, 3).text);
+	print_line(file, "%s", title);
+}
+
+/* Whether the rows are of only some of the runs, which may be far slower than the rest. */
+static bool
+covers_some_runs(const struct op_table *ops)
+{
+	const struct run_counts *counts = &ops->runs.counts;
+
+	if (ops->run != NULL)
+		return true;
+	return ops->per == PER_RUN && counts->stats.calls != UNKNOWN &&
+	    counts->recorded < counts->stats.calls;
+}
+
+/* The TIME line is left out if the only device is neither the host nor one asked for. */
+static bool
+wants_time_line(const struct op_table *ops)
+{
+	if (ops->rows.n == 0)
+		return false;
+	return ops->query.device != NULL || ops->devices.n != 1 ||
+	    text_is(ops->devices.at[0], HOST_DEVICE);
+}
+
+static void
+print_header_lines(FILE *file, const struct report *r, const struct op_table *ops)
+{
+	struct canvas canvas = { .ascii = r->ascii };
+	struct pen pen = { .canvas = &canvas };
+	struct straggler late = straggler_find(r->profile, &ops->query);
+	struct why why = { .verdict = WHY_UNKNOWN };
+	int width = print_width(file);
+
+	canvas_reset(&canvas, width < HEADER_WIDTH ? width - 1 : HEADER_WIDTH, HEADER_ROWS);
+	if (covers_some_runs(ops)) {
+		header_run(pen, r->profile, ops, NULL);
+		pen.y++;
+	}
+	why_explain(&why, r->profile, r->baseline, &ops->query);
+	if (why.verdict == WHY_STEADY || why.verdict == WHY_CHANGED) {
+		header_why(pen, &why, ops);
+		pen.y++;
+	}
+	if (late.name != NULL) {
+		header_straggler(pen, &late);
+		pen.y++;
+	}
+	if (wants_time_line(ops)) {
+		header_time(pen, ops);
+		pen.y++;
+	}
+	canvas_print(&canvas, pen.y, file);
+	if (pen.y > 0)
+		fputc('\n', file);
+	free(canvas.cells);
+}
+
+static void
+print_summary(FILE *file, const struct report *r, const struct contents *c)
+{
+	struct grid labels = grid_of_labels(&c->labels);
+
+	print_title(file, r, &c->ops);
+	if (labels.nrows > 0) {
+		grid_print_text(file, &labels, 0, true, r->ascii);
+		fputc('\n', file);
+	}
+	print_header_lines(file, r, &c->ops);
+}
+
+/* Says why rows are missing, if any are. */
+static void
+print_missing(FILE *file, const struct report *r, const struct contents *c)
+{
+	bool is_live = r->profile->marks.now_ns != 0;
+	uint64_t missed = 0;
+	char text[128] = "";
+
+	EACH(source, r->profile->sources)
+		missed += (*source)->spans_missed;
+	if (r->table == TABLE_CALLS && missed > 0 && c->calls.run.source == NULL)
+		snprintf(text, sizeof(text), "missed %ju spans, which the rings no longer held",
+		    (uintmax_t)missed);
+	else if (r->table == TABLE_CALLS && c->grid.nrows == 0 && !is_live)
+		snprintf(text, sizeof(text), "only running processes and traces have single spans");
+	else if (is_one_run(r->query.window) && c->ops.run == NULL)
+		snprintf(text, sizeof(text), "there is no %s run: none has ended",
+		    window_names[r->query.window]);
+	print_note(file, r->format, text);
+}
+
+/* An op's cases that fail in the same way get one line. */
+static void
+print_failures(FILE *file, const struct bench_cases *cases)
+{
+	const struct bench_case *previous = NULL;
+
+	EACH(one, cases->all) {
+		bool repeats = previous != NULL && previous->name == one->name &&
+		    previous->failure == one->failure;
+
+		if (one->failure != NULL && !repeats)
+			print_line(file, "%s: %s", one->name, one->failure);
+		previous = one;
+	}
+}
+
+static void
+print_notes(FILE *file, const struct report *r, const struct contents *c)
+{
+	char caveats[1024];
+
+	print_missing(file, r, c);
+	if (r->continued)
+		return;
+	if (r->format == FORMAT_TABLE && print_width(file) < WIDTH_FOR_FAILURES)
+		print_failures(file, &c->cases);
+	header_caveats(caveats, sizeof(caveats), r->profile, &c->ops, r->trouble);
+	print_note(file, r->format, caveats);
+	EACH(note, r->profile->notes)
+		print_note(file, r->format, *note);
+}
+
+static void
+print_rows(FILE *file, const struct report *r, const struct contents *c)
+{
+	bool heading = !r->continued;
+
+	if (r->format == FORMAT_CSV) {
+		grid_print_csv(file, &c->grid, r->top, heading);
+	} else if (r->format == FORMAT_MD) {
+		grid_print_markdown(file, &c->grid, r->top, heading);
+	} else if (r->format == FORMAT_JSON) {
+		struct json_writer json = { file, r->repeated ? 0 : 2, 0, false };
+
+		grid_print_json(&json, NULL, &c->grid);
+	} else if (profile_has_ops(r->profile)) {
+		if (r->table == TABLE_OPS)
+			print_summary(file, r, c);
+		if (c->grid.nrows > 0 || r->table != TABLE_OPS)
+			grid_print_text(file, &c->grid, r->top, heading, r->ascii);
+	}
+}
+
+void
+report_table_print(FILE *file, const struct report *r)
+{
+	bool for_people = r->format == FORMAT_TABLE || r->format == FORMAT_MD;
+	struct contents contents;
+
+	contents_build(&contents, r);
+	print_rows(file, r, &contents);
+	print_notes(file, r, &contents);
+	if (for_people && r->repeated && r->table != TABLE_CALLS)
+		fputc('\n', file);
+	contents_free(&contents);
+}
+
+int
+report_table_check_column(enum table_kind kind, const char *name, struct error *err)
+{
+	struct contents empty = { .grid = { 0 } };
+	struct grid grid = contents_grid(&empty, kind);
+
+	if (grid_find(&grid, name, err) == NULL)
+		return -1;
+	return 0;
+}
