@@ -1,3 +1,5 @@
+#include <sys/param.h>
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,7 +23,7 @@ error_set(struct error *err, const char *format, ...)
 void *
 xcalloc(size_t count, size_t size)
 {
-	void *p = calloc(count > 0 ? count : 1, size);
+	void *p = calloc(MAX(count, 1), size);
 
 	if (p == NULL)
 		abort();
@@ -31,7 +33,7 @@ xcalloc(size_t count, size_t size)
 void *
 xrealloc(void *p, size_t count, size_t size)
 {
-	if ((p = reallocarray(p, count > 0 ? count : 1, size)) == NULL)
+	if ((p = reallocarray(p, MAX(count, 1), size)) == NULL)
 		abort();
 	return p;
 }
@@ -63,8 +65,10 @@ append(char *text, size_t size, const char *format, ...)
 void *
 vec_grow(void *at, size_t *room, size_t n, size_t size)
 {
-	if (n == *room)
-		at = xrealloc(at, *room = n + n / 2 + 4, size);
+	if (n == *room) {
+		*room = n + n / 2 + 4;
+		at = xrealloc(at, *room, size);
+	}
 	memset((char *)at + n * size, 0, size);
 	return at;
 }

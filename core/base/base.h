@@ -16,8 +16,8 @@
 
 struct error {
 	char text[1024];
-	int status;	     /* To exit with, if it is not optop's usual one. */
-	bool unknown_format; /* It is about a file that is no profile at all. */
+	int status;	     /* The exit status, if it is not optop's usual one. */
+	bool unknown_format; /* The error is about a file that is no profile at all. */
 };
 
 /* Fills in one line that names the thing and the cause.  Returns -1. */
@@ -41,13 +41,16 @@ void append(char *text, size_t size, const char *format, ...) PRINTF(3, 4);
 #define EACH(p, v) for (__typeof__(&*(v).at) p = (v).at; (v).n > 0 && p < (v).at + (v).n; p++)
 #define SORT(v, compare) ((v).n > 1 ? qsort((v).at, (v).n, sizeof(*(v).at), compare) : (void)0)
 
+/* For PUSH: makes room for element `n`, zeroes it, and returns where the array now is. */
 void *vec_grow(void *at, size_t *room, size_t n, size_t size) __attribute__((returns_nonnull));
 
 uint64_t clock_ns(clockid_t clock);
 #define monotonic_ns() clock_ns(CLOCK_MONOTONIC)
 
+/* -1, 0 or 1, as qsort() wants. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* A difference that stops at zero. */
 static inline uint64_t
 less(uint64_t a, uint64_t b)
 {
@@ -59,6 +62,12 @@ static inline uint64_t
 plus(uint64_t a, uint64_t b)
 {
 	return a + b < a ? UNKNOWN : a + b;
+}
+
+static inline uint64_t
+known_or_zero(uint64_t n)
+{
+	return n != UNKNOWN ? n : 0;
 }
 
 #endif

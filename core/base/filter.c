@@ -3,11 +3,38 @@
 
 #include "core/base/filter.h"
 
-static bool
-contains(const char *text, const char *part, size_t size)
+/* One item of a filter. */
+struct term {
+	const char *text; /* Not terminated. */
+	size_t size;
+	bool excludes;
+};
+
+/* Reads the term that a list starts with, and returns the rest of the list. */
+static const char *
+read_term(const char *list, struct term *term)
 {
-	for (; text != NULL && *text != '\0'; text++)
-		if (strncasecmp(text, part, size) == 0)
+	const char *end;
+
+	list += strspn(list, ", ");
+	term->excludes = *list == '!';
+	if (term->excludes)
+		list++;
+	term->text = list;
+	term->size = strcspn(list, ",");
+	end = list + term->size;
+	while (term->size > 0 && term->text[term->size - 1] == ' ')
+		term->size--;
+	return end;
+}
+
+static bool
+contains(const char *text, const struct term *term)
+{
+	if (text == NULL)
+		return false;
+	for (; *text != '\0'; text++)
+		if (strncasecmp(text, term->text, term->size) == 0)
 			return true;
 	return false;
 }
@@ -17,20 +44,16 @@ filter_match(const char *list, const char *name, const char *node, const char *c
 {
 	bool selective = false, selected = false;
 
-	while (list != NULL && *(list += strspn(list, ", ")) != '\0') {
-		bool exclude = *list == '!';
-		const char *part = list + exclude;
-		size_t size = strcspn(part, ",");
+	while (list != NULL && *list != '\0') {
+		struct term term;
 
-		list = part + size;
-		while (size > 0 && part[size - 1] == ' ')
-			size--;
-		if (size == 0)
+		list = read_term(list, &term);
+		if (term.size == 0)
 			continue;
-		selective |= !exclude;
-		if (contains(name, part, size) || contains(node, part, size) ||
-		    contains(category, part, size)) {
-			if (exclude)
+		if (!term.excludes)
+			selective = true;
+		if (contains(name, &term) || contains(node, &term) || contains(category, &term)) {
+			if (term.excludes)
 				return false;
 			selected = true;
 		}

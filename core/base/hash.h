@@ -8,9 +8,9 @@
 static inline uint64_t
 hash_mix(uint64_t hash, uint64_t value)
 {
-	hash = (hash ^ hash >> 29) * UINT64_C(0xbf58476d1ce4e5b9) + value + 1;
-	hash = (hash ^ hash >> 32) * UINT64_C(0x94d049bb133111eb);
-	return hash ^ hash >> 31;
+	hash = (hash ^ (hash >> 29)) * UINT64_C(0xbf58476d1ce4e5b9) + value + 1;
+	hash = (hash ^ (hash >> 32)) * UINT64_C(0x94d049bb133111eb);
+	return hash ^ (hash >> 31);
 }
 
 static inline uint64_t
@@ -23,8 +23,8 @@ hash_bytes(uint64_t hash, const void *bytes, size_t size)
 		memcpy(&word, p, 8);
 		hash = hash_mix(hash, word);
 	}
-	while (size > 0)
-		tail = tail << 8 | p[--size];
+	for (; size > 0; size--)
+		tail = (tail << 8) | p[size - 1];
 	return hash_mix(hash, tail);
 }
 

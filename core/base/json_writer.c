@@ -4,19 +4,31 @@
 
 #include "core/base/json_writer.h"
 
+#define EXACT_MAX (UINT64_C(1) << 53) /* A double holds every integer up to this. */
+
+/* U+0080 to U+009F, which terminals obey as they do the ASCII controls. */
+static bool
+is_c1_control(const unsigned char *p)
+{
+	return p[0] == 0xc2 && p[1] >= 0x80 && p[1] < 0xa0;
+}
+
 static void
 quote(FILE *file, const char *text)
 {
 	putc_unlocked('"', file);
-	for (const unsigned char *p = (const unsigned char *)text; *p != '\0'; p++)
-		if (*p == '"' || *p == '\\')
+	for (const unsigned char *p = (const unsigned char *)text; *p != '\0'; p++) {
+		if (*p == '"' || *p == '\\') {
 			fprintf(file, "\\%c", *p);
-		else if (*p < ' ' || *p == 0x7f)
+		} else if (*p < ' ' || *p == 0x7f) {
 			fprintf(file, "\\u%04x", *p);
-		else if (*p == 0xc2 && p[1] >= 0x80 && p[1] < 0xa0) /* Terminals obey these too. */
-			fprintf(file, "\\u%04x", *++p);
-		else
+		} else if (is_c1_control(p)) {
+			p++;
+			fprintf(file, "\\u%04x", *p);
+		} else {
 			putc_unlocked(*p, file);
+		}
+	}
 	putc_unlocked('"', file);
 }
 
@@ -48,10 +60,14 @@ json_open(struct json_writer *j, const char *key, char bracket)
 void
 json_close(struct json_writer *j, char bracket)
 {
-	if (j->depth-- < j->fold_depth && j->more)
+	bool folded = j->depth < j->fold_depth && j->more;
+
+	j->depth--;
+	if (folded)
 		fprintf(j->file, "\n%*s", j->depth, "");
 	putc_unlocked(bracket, j->file);
-	if (!(j->more = j->depth > 0))
+	j->more = j->depth > 0;
+	if (j->depth <= 0)
 		putc_unlocked('\n', j->file);
 }
 
@@ -79,14 +95,20 @@ json_string(struct json_writer *j, const char *key, const char *text)
 void
 json_wide(struct json_writer *j, const char *key, unsigned __int128 n)
 {
-	char digits[40], *p = digits + sizeof(digits);
-	bool exact = n <= UINT64_C(1) << 53;
+	char digits[40];
+	char *p = digits + sizeof(digits);
+	bool exact = n <= EXACT_MAX;
+	uint64_t rest;
 
+	/* The digits go in from the last.  Dividing 128 bits is slow, so most come from 64. */
 	*--p = '\0';
 	for (; n > UINT64_MAX; n /= 10)
 		*--p = (char)('0' + n % 10);
-	for (uint64_t rest = (uint64_t)n; rest > 0 || *p == '\0'; rest /= 10)
+	rest = (uint64_t)n;
+	do {
 		*--p = (char)('0' + rest % 10);
+		rest /= 10;
+	} while (rest > 0);
 	start_value(j, key);
 	if (exact)
 		fputs_unlocked(p, j->file);
@@ -106,16 +128,23 @@ json_integer(struct json_writer *j, const char *key, uint64_t n)
 void
 json_rounded(struct json_writer *j, const char *key, long double x)
 {
-	json_integer(j, key, x >= 0 && x < (long double)UNKNOWN ? (uint64_t)roundl(x) : UNKNOWN);
+	if (x >= 0 && x < (long double)UNKNOWN)
+		json_integer(j, key, (uint64_t)roundl(x));
+	else
+		json_string(j, key, NULL);
 }
 
 /* With the fewest digits that read back the same. */
 void
 json_number(struct json_writer *j, const char *key, double x)
 {
-	char text[32] = "null";
+	char text[32];
 
-	for (int digits = 15; isfinite(x) && digits <= 17; digits++) {
+	if (!isfinite(x)) {
+		json_string(j, key, NULL);
+		return;
+	}
+	for (int digits = 15; digits <= 17; digits++) {
 		snprintf(text, sizeof(text), "%.*g", digits, x);
 		if (strtod(text, NULL) == x)
 			break;

@@ -2,6 +2,9 @@
 
 #include "core/base/map.h"
 
+#define FIRST_SIZE 16
+
+/* The entry that has a key, or else the free one where the key belongs. */
 static struct map_entry *
 probe(const struct map *map, uint64_t key)
 {
@@ -18,7 +21,9 @@ probe(const struct map *map, uint64_t key)
 uintptr_t
 map_get(const struct map *map, uint64_t key)
 {
-	return map->size > 0 ? probe(map, key)->value : 0;
+	if (map->size == 0)
+		return 0;
+	return probe(map, key)->value;
 }
 
 static void
@@ -26,7 +31,7 @@ grow(struct map *map)
 {
 	struct map old = *map;
 
-	map->size = old.size > 0 ? old.size * 2 : 16;
+	map->size = old.size > 0 ? old.size * 2 : FIRST_SIZE;
 	map->entries = xcalloc(map->size, sizeof(*map->entries));
 	for (size_t i = 0; i < old.size; i++)
 		if (old.entries[i].value != 0)
@@ -42,7 +47,8 @@ map_at(struct map *map, uint64_t key)
 	if (map->n * 3 >= map->size * 2)
 		grow(map);
 	e = probe(map, key);
-	map->n += e->value == 0;
+	if (e->value == 0)
+		map->n++;
 	e->key = key;
 	return &e->value;
 }

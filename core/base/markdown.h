@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-/* Text that Markdown shows as it is. */
+/* Writes a text, escaped so that Markdown shows it as it is. */
 void markdown_text(FILE *file, const char *text);
 
 #endif

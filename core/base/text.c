@@ -3,28 +3,68 @@
 #include "core/base/hash.h"
 #include "core/base/text.h"
 
+#define REPLACEMENT 0xfffd /* The character that stands for a byte that is not text. */
+
 struct entry {
 	size_t size;
 	uint64_t hash; /* Right before the text, for text_hash(). */
 	char text[];
 };
 
+/* The length of the character that starts with a byte, or 0 if none can. */
+static size_t
+length_of_lead(unsigned char byte)
+{
+	if (byte < 0x80)
+		return 1;
+	if (byte < 0xc0)
+		return 0;
+	if (byte < 0xe0)
+		return 2;
+	if (byte < 0xf0)
+		return 3;
+	return 4;
+}
+
+static size_t
+length_of_code(uint32_t code)
+{
+	if (code < 0x80)
+		return 1;
+	if (code < 0x800)
+		return 2;
+	if (code < 0x10000)
+		return 3;
+	return 4;
+}
+
+static bool
+is_character(uint32_t code)
+{
+	bool surrogate = code >= 0xd800 && code < 0xe000;
+
+	return code <= 0x10ffff && !surrogate;
+}
+
 size_t
 utf8_decode(const char *bytes, size_t size, uint32_t *code)
 {
-	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
 	const unsigned char *p = (const unsigned char *)bytes;
-	size_t length = *p < 0x80 ? 1 : *p < 0xc0 ? 0 : *p < 0xe0 ? 2 : *p < 0xf0 ? 3 : 4;
+	size_t length = length_of_lead(p[0]);
 
-	*code = length == 1 ? *p : *p & (0xffu >> length);
+	*code = p[0];
 	if (length == 0 || length > size)
 		return 0;
+	if (length == 1)
+		return 1;
+	*code &= 0xffu >> length;
 	for (size_t i = 1; i < length; i++) {
-		if ((p[i] & 0xc0) != 0x80)
+		if (!utf8_is_continuation(bytes[i]))
 			return 0;
-		*code = *code << 6 | (p[i] & 0x3f);
+		*code = (*code << 6) | (p[i] & 0x3f);
 	}
-	if (*code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code < 0xe000))
+	/* Only a character's shortest form is valid. */
+	if (length != length_of_code(*code) || !is_character(*code))
 		return 0;
 	return length;
 }
@@ -32,44 +72,51 @@ utf8_decode(const char *bytes, size_t size, uint32_t *code)
 size_t
 utf8_encode(char out[4], uint32_t code)
 {
-	size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+	static const unsigned char lead_bits[] = { [1] = 0, [2] = 0xc0, [3] = 0xe0, [4] = 0xf0 };
+	size_t length = length_of_code(code);
 
-	for (size_t i = length - 1; i > 0; i--, code >>= 6)
+	for (size_t i = length - 1; i > 0; i--) {
 		out[i] = (char)(0x80 | (code & 0x3f));
-	out[0] = (char)(length == 1 ? code : 0xff00u >> length | code);
+		code >>= 6;
+	}
+	out[0] = (char)(lead_bits[length] | code);
 	return length;
 }
 
-/* Copies up to TEXT_MAX bytes, with U+FFFD for each byte that is NUL or not UTF-8. */
+/* Copies up to TEXT_MAX bytes, with REPLACEMENT for each byte that is NUL or not UTF-8. */
 static size_t
 repair(char *out, const char *bytes, size_t size)
 {
-	size_t used = 0;
+	size_t read = 0, written = 0;
 
-	for (size_t i = 0, length; i < size; i += length) {
+	while (read < size) {
 		uint32_t code;
+		size_t length = utf8_decode(bytes + read, size - read, &code);
 
-		if ((length = utf8_decode(bytes + i, size - i, &code)) == 0 || code == 0) {
+		if (length == 0 || code == 0) {
 			length = 1;
-			code = 0xfffd;
+			code = REPLACEMENT;
 		}
-		if (used + (code == 0xfffd ? 3 : length) > TEXT_MAX)
+		if (written + length_of_code(code) > TEXT_MAX)
 			break;
-		used += utf8_encode(out + used, code);
+		written += utf8_encode(out + written, code);
+		read += length;
 	}
-	return used;
+	return written;
 }
 
+/* Sets `hash` even for a text that is new.  Where another text has that hash, the next will do. */
 static struct entry *
 find(const struct texts *pool, const char *bytes, size_t size, uint64_t *hash)
 {
-	struct entry *e;
-
 	*hash = hash_bytes(0, bytes, size);
-	while ((e = (struct entry *)map_get(&pool->map, *hash)) != NULL &&
-	    (e->size != size || memcmp(e->text, bytes, size) != 0))
-		++*hash;
-	return e;
+	for (;;) {
+		struct entry *e = (struct entry *)map_get(&pool->map, *hash);
+
+		if (e == NULL || (e->size == size && memcmp(e->text, bytes, size) == 0))
+			return e;
+		*hash += 1;
+	}
 }
 
 const char *
@@ -87,15 +134,19 @@ text_intern(struct texts *pool, const char *bytes, size_t size)
 	if ((e = find(pool, valid, size, &hash)) != NULL)
 		return e->text;
 	e = xcalloc(1, sizeof(*e) + size + 1);
-	*e = (struct entry){ size, hash };
+	e->size = size;
+	e->hash = hash;
+	memcpy(e->text, valid, size);
 	*map_at(&pool->map, hash) = (uintptr_t)e;
-	return memcpy(e->text, valid, size);
+	return e->text;
 }
 
 const char *
 text_of(struct texts *pool, const char *string)
 {
-	return text_intern(pool, string, string != NULL ? strlen(string) : 0);
+	if (string == NULL)
+		return NULL;
+	return text_intern(pool, string, strlen(string));
 }
 
 void
@@ -112,6 +163,7 @@ text_line_of(const char *text, const char *place)
 	size_t line = 1;
 
 	for (; place != NULL && text < place; text++)
-		line += *text == '\n';
+		if (*text == '\n')
+			line++;
 	return line;
 }

@@ -24,7 +24,16 @@ size_t text_line_of(const char *text, const char *place);
 
 /* The length of the valid UTF-8 character that starts here, or 0. */
 size_t utf8_decode(const char *bytes, size_t size, uint32_t *code);
+
+/* Returns the length. */
 size_t utf8_encode(char out[4], uint32_t code);
+
+/* Whether a byte is one of a character's after the first. */
+static inline bool
+utf8_is_continuation(char byte)
+{
+	return (byte & 0xc0) == 0x80;
+}
 
 static inline uint64_t
 text_hash(const char *interned)
@@ -36,11 +45,17 @@ text_hash(const char *interned)
 	return hash;
 }
 
-/* For any strings, NULL among them. */
+/* These take any strings, interned or not.  NULL is the empty one. */
 static inline int
 text_order(const char *a, const char *b)
 {
-	return a == b ? 0 : strcmp(a != NULL ? a : "", b != NULL ? b : "");
+	if (a == b)
+		return 0;
+	if (a == NULL)
+		a = "";
+	if (b == NULL)
+		b = "";
+	return strcmp(a, b);
 }
 
 static inline bool

@@ -3,78 +3,110 @@
 
 #include "core/base/units.h"
 
-static const struct scale scales[] = { { "ns", 1 }, { "us", 1e3 }, { "ms", 1e6 }, { "s", 1e9 } };
+#define ROUNDS_TO_1000 999.5
+#define HOUR_NS 3.6e12
 
-/* `digits` significant ones, but never fewer than the whole part has. */
+enum { NANOSECONDS, MICROSECONDS, MILLISECONDS, SECONDS };
+
+static const struct scale scales[] = {
+	[NANOSECONDS] = { "ns", 1 },
+	[MICROSECONDS] = { "us", 1e3 },
+	[MILLISECONDS] = { "ms", 1e6 },
+	[SECONDS] = { "s", 1e9 },
+};
+
+static const struct figure unknown = { "-" };
+
+/* With `digits` significant digits, but never fewer than the whole part has. */
 static struct figure
 significant(double x, int digits, const char *unit)
 {
 	struct figure f;
 	int decimals = digits - 1;
+	double next_power = 10;
 
-	for (double limit = 10; decimals > 0 && fabs(x) >= limit - 0.5 / pow(10, decimals);
-	     limit *= 10)
+	/* Each digit that the whole part has, once it is rounded, takes the place of a decimal. */
+	while (decimals > 0 && fabs(x) >= next_power - 0.5 / pow(10, decimals)) {
 		decimals--;
-	snprintf(f.text, sizeof(f.text), fabs(x) < 1e15 ? "%.*f%s" : "%.*e%s", decimals, x, unit);
+		next_power *= 10;
+	}
+	if (fabs(x) < 1e15)
+		snprintf(f.text, sizeof(f.text), "%.*f%s", decimals, x, unit);
+	else
+		snprintf(f.text, sizeof(f.text), "%.*e%s", decimals, x, unit);
 	return f;
 }
 
 struct figure
 figure_time(double ns, int digits)
 {
-	size_t i = 0;
+	size_t unit = NANOSECONDS;
 
 	if (isnan(ns))
-		return (struct figure){ "-" };
-	while (i + 1 < COUNT(scales) && fabs(ns) / scales[i].ns >= 999.5)
-		i++;
+		return unknown;
 	if (fabs(ns) >= 1e13)
-		return significant(ns / 3.6e12, digits, "h");
-	return significant(ns / scales[i].ns, i == 0 ? 1 : digits, scales[i].name);
+		return significant(ns / HOUR_NS, digits, "h");
+	while (unit < SECONDS && fabs(ns) / scales[unit].ns >= ROUNDS_TO_1000)
+		unit++;
+	if (unit == NANOSECONDS)
+		digits = 1;
+	return significant(ns / scales[unit].ns, digits, scales[unit].name);
 }
 
 struct figure
 figure_count(double n)
 {
 	static const char *const units[] = { "", "k", "M", "G", "T", "P", "E" };
-	size_t i = 0;
+	size_t unit = 0;
 
 	if (isnan(n))
-		return (struct figure){ "-" };
+		return unknown;
 	if (n > 0 && n < 0.005)
 		return (struct figure){ "<0.01" };
 	if (n < 99999.5)
 		return significant(n, n == round(n) ? 1 : 3, "");
-	for (; i + 1 < COUNT(units) && n >= 999.5; i++)
+	while (unit + 1 < COUNT(units) && n >= ROUNDS_TO_1000) {
 		n /= 1000;
-	return significant(n, 3, units[i]);
+		unit++;
+	}
+	return significant(n, 3, units[unit]);
 }
 
 struct figure
 figure_bytes(double bytes)
 {
 	static const char *const units[] = { " B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB" };
-	size_t i = 0;
+	size_t unit = 0;
 
 	if (isnan(bytes))
-		return (struct figure){ "-" };
-	for (; i + 1 < COUNT(units) && bytes >= 999.5; i++)
+		return unknown;
+	while (unit + 1 < COUNT(units) && bytes >= ROUNDS_TO_1000) {
 		bytes /= 1024;
-	return significant(bytes, i == 0 ? 1 : 3, units[i]);
+		unit++;
+	}
+	return significant(bytes, unit == 0 ? 1 : 3, units[unit]);
+}
+
+static int
+scaled_decimals(double size)
+{
+	if (size >= 9999.5)
+		return 0;
+	if (size > 0 && size < 0.995)
+		return 2;
+	return 1;
 }
 
 struct figure
 figure_scaled(double ns, struct scale scale, bool sign)
 {
-	double x = ns / scale.ns, size = fabs(x);
-	struct figure f = { "-" };
+	double x = ns / scale.ns;
+	struct figure f = { "" };
 
-	if (!isnan(x))
-		snprintf(f.text, sizeof(f.text), sign ? "%+.*f" : "%.*f",
-		    size >= 9999.5		 ? 0 :
-			size > 0 && size < 0.995 ? 2 :
-						   1,
-		    fmax(-1e30, fmin(x, 1e30)));
+	if (isnan(x))
+		return unknown;
+	x = fmax(-1e30, fmin(x, 1e30)); /* So that its digits fit. */
+	snprintf(f.text, sizeof(f.text), sign ? "%+.*f" : "%.*f", scaled_decimals(fabs(x)), x);
 	return f;
 }
 
@@ -91,9 +123,13 @@ figure_index(const char *before, uint64_t index, const char *after)
 struct scale
 scale_for(double ns)
 {
-	size_t i = 0;
-
-	while (i + 1 < COUNT(scales) && !(ns / scales[i].ns < (i == 2 ? 20000 : 2000)))
-		i++;
-	return scales[isnan(ns) ? 2 : i];
+	if (isnan(ns))
+		return scales[MILLISECONDS];
+	if (ns < 2000)
+		return scales[NANOSECONDS];
+	if (ns < 2000 * scales[MICROSECONDS].ns)
+		return scales[MICROSECONDS];
+	if (ns < 20000 * scales[MILLISECONDS].ns)
+		return scales[MILLISECONDS];
+	return scales[SECONDS];
 }

@@ -20,12 +20,13 @@ struct figure figure_count(double n);				       /* "48", "0.25", "1.20M" */
 struct figure figure_bytes(double bytes);			       /* "412 MiB" */
 struct figure figure_scaled(double ns, struct scale scale, bool sign); /* "38.6", "+0.04" */
 
-struct figure figure_index(
-    const char *before, uint64_t index, const char *after); /* Empty if it is UNKNOWN. */
+/* An index between two texts, or nothing at all if the index is UNKNOWN. */
+struct figure figure_index(const char *before, uint64_t index, const char *after);
 
 /* The unit in which a time and its parts read best. */
 struct scale scale_for(double ns);
 
+/* NAN for UNKNOWN. */
 static inline double
 known(uint64_t n)
 {
