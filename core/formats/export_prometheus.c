@@ -3,15 +3,18 @@
 
 #include <stdlib.h>
 
-#include "core/formats/export.h"
-#include "core/base/hash.h"
 #include "core/analysis/run_summary.h"
+#include "core/base/hash.h"
+#include "core/formats/export.h"
 
 #define OPS_MAX 300
 #define LABELS_MAX 32
 #define NAME_MAX_BYTES 200
 #define FIRST_POWER 14 /* Histograms' bounds are 2^n - 1 ns, where ours are exact. */
 #define LAST_POWER 37
+
+/* What a series' number is. */
+enum measure { MEASURE_COUNT, MEASURE_TIME };
 
 struct op {
 	const char *name, *device;
@@ -22,37 +25,43 @@ struct op {
 
 struct ops {
 	VEC(struct op) all;
-	struct map places;
+	struct map places; /* From an id to its place plus one. */
 };
 
-/*
- * A series that is once left out stays out, or (other) would fall when it came in.  Names are
- * told apart only as far as they are written.
- */
+/* A series that is once left out stays out, or (other) would fall when it came in. */
 static bool
 admit(struct map *admitted, uint64_t id, size_t most)
 {
-	return map_get(admitted, id) != 0 || (admitted->n < most && (*map_at(admitted, id) = 1));
+	if (map_has(admitted, id))
+		return true;
+	if (admitted->n >= most)
+		return false;
+	map_add(admitted, id);
+	return true;
 }
 
+/* Names are told apart only as far as they are written. */
 static const char *
 clip(struct profile *p, const char *name)
 {
-	size_t size = name != NULL ? strlen(name) : 0;
+	size_t size = NAME_MAX_BYTES;
 
-	while (size > NAME_MAX_BYTES || (size > 0 && (name[size] & 0xc0) == 0x80))
+	if (name == NULL || strlen(name) <= size)
+		return name;
+	while (size > 0 && utf8_is_continuation(name[size]))
 		size--;
-	return size == 0 || name[size] == '\0' ? name : text_intern(&p->texts, name, size);
+	return text_intern(&p->texts, name, size);
 }
 
 static void
 add_op(struct ops *ops, struct op op)
 {
+	uint64_t names = hash_mix(text_hash(op.name), text_hash(op.device));
 	uintptr_t *place;
 
-	op.id = hash_mix(
-	    hash_mix(text_hash(op.name), text_hash(op.device)), op.phase + text_hash(op.label));
-	if (*(place = map_at(&ops->places, op.id)) == 0) {
+	op.id = hash_mix(names, op.phase + text_hash(op.label));
+	place = map_at(&ops->places, op.id);
+	if (*place == 0) {
 		*PUSH(ops->all) = op;
 		*place = ops->all.n;
 	} else {
@@ -72,88 +81,167 @@ static const char *
 shown_label(struct profile *p, const char *label, struct exported *memory)
 {
 	label = clip(p, label);
-	return admit(&memory->labels, text_hash(label), LABELS_MAX) ?
-	    label :
-	    text_of(&p->texts, OTHER_NAME);
+	if (!admit(&memory->labels, text_hash(label), LABELS_MAX))
+		return text_of(&p->texts, OTHER_NAME);
+	return label;
 }
 
 static int
 op_order(const void *a, const void *b)
 {
-	return ORDER(((const struct op *)b)->self_ns, ((const struct op *)a)->self_ns);
+	const struct op *x = a, *y = b;
+
+	return ORDER(y->self_ns, x->self_ns);
 }
 
-/* Adds up the ops, in all or `by_label`.  The series that do not fit are (other). */
+static bool
+is_exported(const struct query *q, const struct source *s, const struct variant *v)
+{
+	const struct stats *stats = &v->counts.stats;
+
+	if (stats->calls == UNKNOWN || stats->self_ns == UNKNOWN || text_is(v->key.name, GAPS_NAME))
+		return false;
+	return query_has_label(q, v->key.label) && query_selects(q, s, &v->key);
+}
+
+static struct op
+op_of(struct profile *p, const struct variant *v)
+{
+	return (struct op){
+		.name = clip(p, v->key.name),
+		.device = clip(p, v->key.device),
+		.phase = v->key.phase,
+		.calls = v->counts.stats.calls,
+		.self_ns = v->counts.stats.self_ns,
+	};
+}
+
+/* The ops with the most time are admitted first.  Those that do not fit add up as (other). */
 static void
-gather(struct ops *shown, struct profile *p, const struct query *q, struct exported *memory,
-    bool by_label)
+limit_ops(struct ops *shown, struct ops *ops, struct profile *p, struct map *admitted, size_t most)
 {
 	const char *other = text_of(&p->texts, OTHER_NAME), *host = text_of(&p->texts, HOST_DEVICE);
-	struct map *admitted = by_label ? &memory->run_ops : &memory->ops;
-	struct ops ops = { 0 };
 
-	EACH(s, p->sources)
-		EACH(v, (*s)->variants) {
-			const struct stats *stats = &v->counts.stats;
-			const struct key *key = &v->key;
-
-			if (stats->calls == UNKNOWN || stats->self_ns == UNKNOWN ||
-			    text_is(key->name, GAPS_NAME) || (by_label && key->label == NULL) ||
-			    !query_has_label(q, key->label) || !query_selects(q, *s, key))
-				continue;
-			add_op(&ops,
-			    (struct op){ clip(p, key->name), clip(p, key->device),
-				by_label ? shown_label(p, key->label, memory) : NULL, key->phase, 0,
-				stats->calls, stats->self_ns });
-		}
-	SORT(ops.all, op_order);
-	EACH(op, ops.all) {
-		if (!admit(admitted, op->id, memory->most != 0 ? memory->most : OPS_MAX)) {
+	SORT(ops->all, op_order);
+	EACH(op, ops->all) {
+		if (!admit(admitted, op->id, most)) {
 			op->name = other;
-			op->device = op->device == host ? host : other;
+			if (op->device != host)
+				op->device = other;
 		}
 		add_op(shown, *op);
 	}
-	ops_free(&ops);
 }
 
+/* Adds up the ops twice: in all, and by the label of their runs. */
+static void
+gather_ops(struct ops *shown, struct ops *shown_by_label, struct profile *p, const struct query *q,
+    struct exported *memory)
+{
+	size_t most = memory->most != 0 ? memory->most : OPS_MAX;
+	struct ops ops = { 0 }, by_label = { 0 };
+
+	EACH(s, p->sources)
+		EACH(v, (*s)->variants) {
+			struct op op;
+
+			if (!is_exported(q, *s, v))
+				continue;
+			op = op_of(p, v);
+			add_op(&ops, op);
+			if (v->key.label != NULL) {
+				op.label = shown_label(p, v->key.label, memory);
+				add_op(&by_label, op);
+			}
+		}
+	limit_ops(shown, &ops, p, &memory->ops, most);
+	limit_ops(shown_by_label, &by_label, p, &memory->run_ops, most);
+	ops_free(&ops);
+	ops_free(&by_label);
+}
+
+static struct run_summary *
+summary_for(struct labels *shown, const char *label)
+{
+	struct run_summary *added;
+
+	EACH(runs, shown->runs)
+		if (runs->label == label)
+			return runs;
+	added = PUSH(shown->runs);
+	added->label = label;
+	return added;
+}
+
+static void
+gather_runs(struct labels *shown, struct profile *p, const struct query *q, struct exported *memory)
+{
+	struct labels labels;
+
+	labels_build(&labels, p, &(struct query){ .window = WINDOW_EVER });
+	EACH(runs, labels.runs) {
+		const struct stats *stats = &runs->counts.stats;
+		struct run_summary *sum;
+
+		if (stats->calls == 0 || stats->histogram.n == 0 ||
+		    !query_has_label(q, runs->label))
+			continue;
+		sum = summary_for(shown, shown_label(p, runs->label, memory));
+		run_counts_add(&sum->counts, &runs->counts, NULL);
+	}
+	labels_free(&labels);
+}
+
+/* `opening` is the label's name, after the brace or comma that goes before it. */
 static void
 write_label(FILE *file, const char *opening, const char *text)
 {
 	fprintf(file, "%s=\"", opening);
-	for (; text != NULL && *text != '\0'; text++)
+	for (; text != NULL && *text != '\0'; text++) {
 		if (*text == '\n')
 			fputs("\\n", file);
+		else if (*text == '"' || *text == '\\')
+			fprintf(file, "\\%c", *text);
 		else
-			fprintf(file, *text == '"' || *text == '\\' ? "\\%c" : "%c", *text);
+			fputc(*text, file);
+	}
 	fputc('"', file);
 }
 
-/* Ends a series' labels, and its line. */
 static void
-write_value(FILE *file, const struct exported *memory, uint64_t n, bool ns)
+end_labels(FILE *file, const struct exported *memory)
 {
 	if (memory->user != NULL)
 		write_label(file, ",user", memory->user);
-	if (ns)
-		fprintf(
-		    file, "} %ju.%09ju\n", (uintmax_t)(n / SECOND_NS), (uintmax_t)(n % SECOND_NS));
-	else
-		fprintf(file, "} %ju\n", (uintmax_t)n);
+	fputc('}', file);
 }
 
-/* Returns the name. */
-static const char *
-write_heading(FILE *file, const char *name, const char *type, const char *help)
+/* These two end a series' labels, and its line. */
+static void
+write_count(FILE *file, const struct exported *memory, uint64_t n)
 {
-	fprintf(file, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
-	return name;
+	end_labels(file, memory);
+	fprintf(file, " %ju\n", (uintmax_t)n);
 }
 
 static void
-write_ops(
-    FILE *file, const char *name, const struct ops *ops, bool times, const struct exported *memory)
+write_seconds(FILE *file, const struct exported *memory, uint64_t ns)
 {
+	end_labels(file, memory);
+	fprintf(file, " %ju.%09ju\n", (uintmax_t)(ns / SECOND_NS), (uintmax_t)(ns % SECOND_NS));
+}
+
+static void
+write_heading(FILE *file, const char *name, const char *type, const char *help)
+{
+	fprintf(file, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+}
+
+static void
+write_ops(FILE *file, const struct exported *memory, const struct ops *ops, enum measure measure,
+    const char *name, const char *help)
+{
+	write_heading(file, name, "counter", help);
 	EACH(op, ops->all) {
 		fputs(name, file);
 		write_label(file, "{op", op->name);
@@ -161,7 +249,10 @@ write_ops(
 		write_label(file, ",phase", phase_names[op->phase]);
 		if (op->label != NULL)
 			write_label(file, ",run", op->label);
-		write_value(file, memory, times ? op->self_ns : op->calls, times);
+		if (measure == MEASURE_TIME)
+			write_seconds(file, memory, op->self_ns);
+		else
+			write_count(file, memory, op->calls);
 	}
 }
 
@@ -185,66 +276,47 @@ write_histogram(FILE *file, const struct run_summary *runs, struct exported *mem
 		uintptr_t *highest =
 		    map_at(&memory->buckets, hash_mix(text_hash(runs->label), (uint64_t)power));
 
-		while (bucket <= bucket_of(bound_ns))
-			count += histogram_count(&s->histogram, bucket++);
+		for (; bucket <= bucket_of(bound_ns); bucket++)
+			count += histogram_count(&s->histogram, bucket);
 		*highest = MAX(*highest, count);
 		write_run_series(file, "optop_run_duration_seconds_bucket", runs->label);
 		fprintf(file, ",le=\"%.15g\"", (double)bound_ns / 1e9);
-		write_value(file, memory, *highest, false);
+		write_count(file, memory, *highest);
 	}
 	write_run_series(file, "optop_run_duration_seconds_bucket", runs->label);
 	fputs(",le=\"+Inf\"", file);
-	write_value(file, memory, s->calls, false);
+	write_count(file, memory, s->calls);
 	write_run_series(file, "optop_run_duration_seconds_sum", runs->label);
-	write_value(file, memory, s->total_ns, true);
+	write_seconds(file, memory, s->total_ns);
 	write_run_series(file, "optop_run_duration_seconds_count", runs->label);
-	write_value(file, memory, s->calls, false);
+	write_count(file, memory, s->calls);
 }
 
 static void
-gather_runs(struct labels *shown, struct profile *p, const struct query *q, struct exported *memory)
+write_recorded(FILE *file, const struct exported *memory, const struct labels *labels,
+    enum measure measure, const char *name, const char *help)
 {
-	struct labels labels;
-
-	labels_build(&labels, p, &(struct query){ .window = WINDOW_EVER });
-	EACH(runs, labels.runs) {
-		const char *label;
-		struct run_summary *sum = NULL;
-
-		if (runs->counts.stats.calls == 0 || runs->counts.stats.histogram.n == 0 ||
-		    !query_has_label(q, runs->label))
-			continue;
-		label = shown_label(p, runs->label, memory);
-		EACH(known, shown->runs)
-			sum = known->label == label ? known : sum;
-		if (sum == NULL)
-			(sum = PUSH(shown->runs))->label = label;
-		run_counts_add(&sum->counts, &runs->counts, NULL);
-	}
-	labels_free(&labels);
-}
-
-static void
-write_recorded(FILE *file, const char *name, const struct labels *labels, bool times,
-    const struct exported *memory)
-{
+	write_heading(file, name, "counter", help);
 	EACH(runs, labels->runs) {
 		write_run_series(file, name, runs->label);
-		write_value(
-		    file, memory, times ? runs->counts.recorded_ns : runs->counts.recorded, times);
+		if (measure == MEASURE_TIME)
+			write_seconds(file, memory, runs->counts.recorded_ns);
+		else
+			write_count(file, memory, runs->counts.recorded);
 	}
 }
 
 static void
 write_processes(FILE *file, const struct profile *p, const struct exported *memory)
 {
+	const char *name = "optop_processes";
 	size_t live = 0;
 
 	EACH(s, p->sources)
-		live += (*s)->live;
-	fputs(write_heading(
-		  file, "optop_processes", "gauge", "Instrumented processes that are running."),
-	    file);
+		if ((*s)->live)
+			live++;
+	write_heading(file, name, "gauge", "Instrumented processes that are running.");
+	fputs(name, file);
 	if (memory->user != NULL) {
 		write_label(file, "{user", memory->user);
 		fputc('}', file);
@@ -257,29 +329,22 @@ export_prometheus(FILE *file, struct profile *p, const struct query *q, struct e
 {
 	struct ops ops = { 0 }, run_ops = { 0 };
 	struct labels labels = { 0 };
-	const char *name;
 
 	gather_runs(&labels, p, q, memory);
-	gather(&ops, p, q, memory, false);
-	gather(&run_ops, p, q, memory, true);
-	name = write_heading(file, "optop_op_calls_total", "counter", "Calls of an op.");
-	write_ops(file, name, &ops, false, memory);
-	name = write_heading(file, "optop_op_self_seconds_total", "counter",
+	gather_ops(&ops, &run_ops, p, q, memory);
+	write_ops(file, memory, &ops, MEASURE_COUNT, "optop_op_calls_total", "Calls of an op.");
+	write_ops(file, memory, &ops, MEASURE_TIME, "optop_op_self_seconds_total",
 	    "Time in an op, less the ops inside it.");
-	write_ops(file, name, &ops, true, memory);
 	write_heading(file, "optop_run_duration_seconds", "histogram",
 	    "Time of a run: an inference, a step, a token.");
 	EACH(runs, labels.runs)
 		write_histogram(file, runs, memory);
-	name = write_heading(file, "optop_recorded_runs_total", "counter",
+	write_recorded(file, memory, &labels, MEASURE_COUNT, "optop_recorded_runs_total",
 	    "Runs whose ops were counted; fewer than all under sampling.");
-	write_recorded(file, name, &labels, false, memory);
-	name = write_heading(
-	    file, "optop_recorded_run_seconds_total", "counter", "Time in those runs.");
-	write_recorded(file, name, &labels, true, memory);
-	name = write_heading(file, "optop_recorded_op_self_seconds_total", "counter",
+	write_recorded(file, memory, &labels, MEASURE_TIME, "optop_recorded_run_seconds_total",
+	    "Time in those runs.");
+	write_ops(file, memory, &run_ops, MEASURE_TIME, "optop_recorded_op_self_seconds_total",
 	    "An op's self time in those runs.");
-	write_ops(file, name, &run_ops, true, memory);
 	write_processes(file, p, memory);
 	labels_free(&labels);
 	ops_free(&ops);

@@ -1,12 +1,14 @@
-#include <ctype.h>
-#include <math.h>
+#include <sys/param.h>
+
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
-#include "core/formats/python_literal.h"
 #include "core/base/text.h"
+#include "core/formats/python_literal.h"
 
 #define SPACES " \t\r\n"
+#define EXCERPT_MAX 20 /* Bytes of a text that an error quotes. */
 
 struct parser {
 	const char *at;
@@ -25,172 +27,285 @@ string_of(const char *start, size_t size)
 	return value;
 }
 
+static void
+remove_backslashes(char *text)
+{
+	char *out = text;
+
+	for (const char *in = text; *in != '\0'; in++) {
+		if (*in == '\\' && in[1] != '\0')
+			in++;
+		*out++ = *in;
+	}
+	*out = '\0';
+}
+
+/* The quote that closes the string that opens here, or NULL. */
+static const char *
+closing_quote(const char *open)
+{
+	for (const char *p = open + 1; *p != '\0'; p++) {
+		if (*p == *open)
+			return p;
+		if (*p == '\\' && p[1] != '\0')
+			p++;
+	}
+	return NULL;
+}
+
+/* In a string that is not valid JSON, a backslash only keeps the character after it. */
 static cJSON *
 parse_string(struct parser *ps)
 {
-	const char *start = ps->at, *p = start + 1;
-	cJSON *value;
-	char *out;
+	const char *open = ps->at, *close = closing_quote(open);
+	cJSON *value = NULL;
 
-	while (*p != '\0' && *p != *start)
-		p += 1 + (p[0] == '\\' && p[1] != '\0');
-	if (*p == '\0')
+	if (close == NULL)
 		return NULL;
-	ps->at = p + 1;
-	if (*start == '"' &&
-	    (value = cJSON_ParseWithLength(start, (size_t)(ps->at - start))) != NULL)
-		return value;
-	value = string_of(start + 1, (size_t)(p - start - 1));
-	for (p = out = value->valuestring; (*out++ = *(p += *p == '\\')) != '\0';)
-		p++;
+	ps->at = close + 1;
+	if (*open == '"')
+		value = cJSON_ParseWithLength(open, (size_t)(ps->at - open));
+	if (value == NULL) {
+		value = string_of(open + 1, (size_t)(close - open - 1));
+		remove_backslashes(value->valuestring);
+	}
 	return value;
 }
 
-/* A number, a constant, or an object's own description such as <NDArray 2x2 @cpu(0)>. */
+/* An object's own description, such as <NDArray 2x2 @cpu(0)>, is kept as a string. */
+static cJSON *
+parse_description(struct parser *ps)
+{
+	const char *start = ps->at;
+	size_t size = strcspn(start, ">\n");
+
+	if (start[size] != '>')
+		return NULL;
+	ps->at += size + 1;
+	return string_of(start, size + 1);
+}
+
+static bool
+is_word(const char *start, size_t size, const char *word)
+{
+	return size == strlen(word) && strncasecmp(start, word, size) == 0;
+}
+
+/* A number or a constant. */
 static cJSON *
 parse_word(struct parser *ps)
 {
 	const char *start = ps->at;
-	size_t size = *start == '<' ? strcspn(start, ">\n") : strcspn(start, ",:)]}" SPACES);
-	char word[8] = "", *end;
-	double number = strtod(start, &end);
+	size_t size = strcspn(start, ",:)]}" SPACES);
+	char *number_end;
+	double number = strtod(start, &number_end);
+	cJSON *value;
 
-	if (*start == '<' && start[size] == '>')
-		return string_of(start, (size_t)((ps->at += size + 1) - start));
-	if (size > 0 && end == start + size) {
-		ps->at = end;
-		return cJSON_CreateNumber(number);
-	}
-	for (size_t i = 0; i < size && i + 1 < sizeof(word); i++)
-		word[i] = (char)tolower((unsigned char)start[i]);
-	if (!text_is(word, "true") && !text_is(word, "false") && !text_is(word, "none") &&
-	    !text_is(word, "null"))
+	if (size > 0 && number_end == start + size)
+		value = cJSON_CreateNumber(number);
+	else if (is_word(start, size, "true"))
+		value = cJSON_CreateTrue();
+	else if (is_word(start, size, "false"))
+		value = cJSON_CreateFalse();
+	else if (is_word(start, size, "none") || is_word(start, size, "null"))
+		value = cJSON_CreateNull();
+	else
 		return NULL;
 	ps->at += size;
-	return *word == 'n' ? cJSON_CreateNull() : cJSON_CreateBool(*word == 't');
+	return value;
 }
 
+/* Skips spaces, and then a character if it is this one. */
 static bool
 take(struct parser *ps, char c)
 {
 	ps->at += strspn(ps->at, SPACES);
-	return *ps->at == c && ps->at++;
+	if (*ps->at != c)
+		return false;
+	ps->at++;
+	return true;
+}
+
+static bool
+parse_member(struct parser *ps, cJSON *object)
+{
+	cJSON *key = parse_value(ps), *value = NULL;
+
+	if (cJSON_IsString(key) && take(ps, ':'))
+		value = parse_value(ps);
+	if (value != NULL)
+		cJSON_AddItemToObject(object, key->valuestring, value);
+	cJSON_Delete(key);
+	return value != NULL;
 }
 
 static bool
 parse_item(struct parser *ps, cJSON *container)
 {
-	cJSON *key = NULL, *value = parse_value(ps);
+	cJSON *value;
 
-	if (cJSON_IsObject(container)) {
-		key = value;
-		value = cJSON_IsString(key) && take(ps, ':') ? parse_value(ps) : NULL;
+	if (cJSON_IsObject(container))
+		return parse_member(ps, container);
+	if ((value = parse_value(ps)) == NULL)
+		return false;
+	cJSON_AddItemToArray(container, value);
+	return true;
+}
+
+/* What follows an opening bracket.  A failure leaves the depth as it was, for the message. */
+static cJSON *
+parse_container(struct parser *ps, char close)
+{
+	bool may_continue = true;
+	cJSON *container;
+
+	ps->depth++;
+	if (ps->depth > NESTING_MAX)
+		return NULL;
+	container = close == '}' ? cJSON_CreateObject() : cJSON_CreateArray();
+	while (!take(ps, close)) {
+		if (!may_continue || !parse_item(ps, container)) {
+			cJSON_Delete(container);
+			return NULL;
+		}
+		may_continue = take(ps, ',');
 	}
-	if (value != NULL && key != NULL)
-		cJSON_AddItemToObject(container, key->valuestring, value);
-	else if (value != NULL)
-		cJSON_AddItemToArray(container, value);
-	cJSON_Delete(key);
-	return value != NULL;
+	ps->depth--;
+	return container;
 }
 
 static cJSON *
 parse_value(struct parser *ps)
 {
-	char close = (char)(take(ps, '{') ? '}' : take(ps, '[') ? ']' : take(ps, '(') ? ')' : 0);
-	cJSON *container;
+	if (take(ps, '{'))
+		return parse_container(ps, '}');
+	if (take(ps, '['))
+		return parse_container(ps, ']');
+	if (take(ps, '('))
+		return parse_container(ps, ')');
+	if (*ps->at == '"' || *ps->at == '\'')
+		return parse_string(ps);
+	if (*ps->at == '<')
+		return parse_description(ps);
+	return parse_word(ps);
+}
 
-	if (close == 0)
-		return *ps->at == '"' || *ps->at == '\'' ? parse_string(ps) : parse_word(ps);
-	if (++ps->depth > NESTING_MAX)
-		return NULL;
-	container = close == '}' ? cJSON_CreateObject() : cJSON_CreateArray();
-	for (bool comma = true; !take(ps, close); comma = take(ps, ','))
-		if (!comma || !parse_item(ps, container)) {
-			cJSON_Delete(container);
-			return NULL;
-		}
-	ps->depth--;
-	return container;
+static void
+explain_failure(const struct parser *ps, struct error *err)
+{
+	size_t line_size = strcspn(ps->at, "\r\n");
+
+	if (ps->depth > NESTING_MAX)
+		error_set(err, "JSON is nested deeper than the limit of %d", NESTING_MAX);
+	else if (*ps->at == '\0')
+		error_set(err, "it is cut short");
+	else
+		error_set(
+		    err, "cannot make sense of \"%.*s\"", (int)MIN(line_size, EXCERPT_MAX), ps->at);
 }
 
 cJSON *
 python_literal_parse(const char *text, const char **end, struct error *err)
 {
-	struct parser ps = { text, 0 };
+	struct parser ps = { .at = text };
 	cJSON *value = parse_value(&ps);
 
-	if (value == NULL && ps.depth > NESTING_MAX)
-		error_set(err, "JSON is nested deeper than the limit of %d", NESTING_MAX);
-	else if (value == NULL && *ps.at == '\0')
-		error_set(err, "it is cut short");
-	else if (value == NULL)
-		error_set(err, "cannot make sense of \"%.*s\"",
-		    (int)strnlen(ps.at, strcspn(ps.at, "\r\n") < 20 ? strcspn(ps.at, "\r\n") : 20),
-		    ps.at);
+	if (value == NULL)
+		explain_failure(&ps, err);
 	if (end != NULL)
 		*end = ps.at;
 	return value;
+}
+
+static bool
+has_room(const char *text, size_t size)
+{
+	return strlen(text) + 1 < size;
 }
 
 static void
 print_string(const char *string, char *text, size_t size)
 {
 	append(text, size, "'");
-	for (size_t span; *string != '\0'; string += span) {
-		span = 1 + strcspn(string + 1, "'\\");
-		append(text, size, "%s%.*s", *string == '\'' || *string == '\\' ? "\\" : "",
-		    (int)span, string);
+	while (*string != '\0') {
+		/* Only the first character of a piece may need a backslash. */
+		size_t piece = 1 + strcspn(string + 1, "'\\");
+
+		if (*string == '\'' || *string == '\\')
+			append(text, size, "\\");
+		append(text, size, "%.*s", (int)piece, string);
+		string += piece;
 	}
 	append(text, size, "'");
+}
+
+static const char *
+brackets_of(const cJSON *container)
+{
+	if (cJSON_IsObject(container))
+		return "{}";
+	for (const cJSON *item = container->child; item != NULL; item = item->next)
+		if (!cJSON_IsNumber(item))
+			return "[]";
+	return "()";
+}
+
+static void
+print_container(const cJSON *container, const char *comma, char *text, size_t size)
+{
+	const char *brackets = brackets_of(container);
+	bool is_tuple = brackets[0] == '(', for_python = comma[1] == ' ';
+
+	append(text, size, "%c", brackets[0]);
+	for (const cJSON *item = container->child; item != NULL && has_room(text, size);
+	     item = item->next) {
+		if (item != container->child)
+			append(text, size, "%s", comma);
+		if (item->string != NULL && cJSON_IsObject(container)) {
+			print_string(item->string, text, size);
+			append(text, size, ": ");
+		}
+		python_literal_print(item, comma, text, size);
+	}
+	/* Python needs a comma to make a tuple of one; a list of inputs does not. */
+	if (is_tuple && for_python && cJSON_GetArraySize(container) == 1)
+		append(text, size, ",");
+	append(text, size, "%c", brackets[1]);
 }
 
 void
 python_literal_print(const cJSON *value, const char *comma, char *text, size_t size)
 {
-	const char *brackets = cJSON_IsObject(value) ? "{}" : "()";
-
-	if (cJSON_IsString(value)) {
+	if (cJSON_IsString(value))
 		print_string(value->valuestring, text, size);
-	} else if (cJSON_IsNumber(value)) {
+	else if (cJSON_IsNumber(value))
 		append(text, size, "%.15g", value->valuedouble);
-	} else if (cJSON_IsArray(value) || cJSON_IsObject(value)) {
-		for (const cJSON *item = value->child; item != NULL && *brackets == '(';
-		     item = item->next)
-			brackets = cJSON_IsNumber(item) ? "()" : "[]";
-		append(text, size, "%c", brackets[0]);
-		for (const cJSON *item = value->child; item != NULL && strlen(text) + 1 < size;
-		     item = item->next) {
-			append(text, size, "%s", item != value->child ? comma : "");
-			if (item->string != NULL && cJSON_IsObject(value)) {
-				print_string(item->string, text, size);
-				append(text, size, ": ");
-			}
-			python_literal_print(item, comma, text, size);
-		}
-		/* Python needs a comma to make a tuple of one; a list of inputs does not. */
-		append(text, size,
-		    *brackets == '(' && comma[1] == ' ' && cJSON_GetArraySize(value) == 1 ? ",%c" :
-											    "%c",
-		    brackets[1]);
-	} else {
-		append(text, size,
-		    cJSON_IsNull(value)	    ? "None" :
-			cJSON_IsTrue(value) ? "True" :
-					      "False");
-	}
+	else if (cJSON_IsArray(value) || cJSON_IsObject(value))
+		print_container(value, comma, text, size);
+	else if (cJSON_IsNull(value))
+		append(text, size, "None");
+	else if (cJSON_IsTrue(value))
+		append(text, size, "True");
+	else
+		append(text, size, "False");
 }
 
 /* The length of the first item of a list of inputs. */
 static size_t
 item_size(const char *text)
 {
-	const char *p = text;
+	const char *p;
+	int depth = 0;
 
-	for (int depth = 0; *p != '\0' && (depth > 0 || *p != ','); p++) {
+	for (p = text; *p != '\0'; p++) {
+		if (*p == ',' && depth <= 0)
+			break;
 		if (*p == '\'' && strchr(p + 1, '\'') != NULL)
 			p = strchr(p + 1, '\'');
-		depth += (strchr("([{", *p) != NULL) - (strchr(")]}", *p) != NULL);
+		else if (strchr("([{", *p) != NULL)
+			depth++;
+		else if (strchr(")]}", *p) != NULL)
+			depth--;
 	}
 	return (size_t)(p - text);
 }
@@ -213,10 +328,13 @@ static bool
 is_plain(const cJSON *value)
 {
 	const char *string = cJSON_GetStringValue(value);
-	cJSON *again = string != NULL ? literal_or_string(string) : NULL;
-	bool plain = string != NULL && *string != '\0' && strpbrk(string, ",='") == NULL &&
-	    cJSON_Compare(again, value, true);
+	cJSON *again;
+	bool plain;
 
+	if (string == NULL || *string == '\0' || strpbrk(string, ",='") != NULL)
+		return false;
+	again = literal_or_string(string);
+	plain = cJSON_Compare(again, value, true);
 	cJSON_Delete(again);
 	return plain;
 }
@@ -225,9 +343,10 @@ void
 inputs_print(const cJSON *arguments, char *text, size_t size)
 {
 	*text = '\0';
-	for (const cJSON *item = arguments->child; item != NULL && strlen(text) + 1 < size;
+	for (const cJSON *item = arguments->child; item != NULL && has_room(text, size);
 	     item = item->next) {
-		append(text, size, "%s", item != arguments->child ? ", " : "");
+		if (item != arguments->child)
+			append(text, size, ", ");
 		if (item->string != NULL && !text_starts(item->string, "args"))
 			append(text, size, "%s=", item->string);
 		if (is_plain(item))
@@ -237,24 +356,40 @@ inputs_print(const cJSON *arguments, char *text, size_t size)
 	}
 }
 
+/* Adds "name=value", or else the next positional argument.  `item` is cut at the "=". */
+static void
+add_argument(cJSON *arguments, char *item, int *positionals)
+{
+	char *mark = item + strcspn(item, "=([{'<");
+	char name[24];
+
+	if (*mark == '=') {
+		*mark = '\0';
+		cJSON_AddItemToObject(arguments, item, literal_or_string(mark + 1));
+	} else {
+		snprintf(name, sizeof(name), "args%d", *positionals);
+		cJSON_AddItemToObject(arguments, name, literal_or_string(item));
+		*positionals += 1;
+	}
+}
+
 cJSON *
 inputs_parse(const char *text)
 {
 	cJSON *arguments = cJSON_CreateObject();
+	int positionals = 0;
 
-	for (int position = 0; text != NULL && *(text += strspn(text, ", ")) != '\0';
-	     text += item_size(text)) {
-		char *item = xformat("%.*s", (int)item_size(text), text),
-		     *value = item + strcspn(item, "=([{'<"), name[24];
+	if (text == NULL)
+		return arguments;
+	text += strspn(text, ", ");
+	while (*text != '\0') {
+		size_t size = item_size(text);
+		char *item = xformat("%.*s", (int)size, text);
 
-		if (*value == '=') {
-			*value = '\0';
-			cJSON_AddItemToObject(arguments, item, literal_or_string(value + 1));
-		} else {
-			snprintf(name, sizeof(name), "args%d", position++);
-			cJSON_AddItemToObject(arguments, name, literal_or_string(item));
-		}
+		add_argument(arguments, item, &positionals);
 		free(item);
+		text += size;
+		text += strspn(text, ", ");
 	}
 	return arguments;
 }

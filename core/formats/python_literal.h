@@ -8,7 +8,8 @@
 
 /*
  * Parses the first value in a text, which may have single quotes, tuples and trailing commas.
- * Nothing is evaluated.  `*end`, if asked for, is set to just after it.  Returns NULL on failure.
+ * Nothing is evaluated.  `*end`, if asked for, is set to just after the value.  Returns NULL on
+ * failure.
  */
 cJSON *python_literal_parse(const char *text, const char **end, struct error *err);
 
@@ -20,7 +21,7 @@ void inputs_print(const cJSON *arguments, char *text, size_t size);
 /* The reverse.  What is not a literal is a string. */
 cJSON *inputs_parse(const char *text);
 
-/* As Python would print it, with lists of numbers as tuples.  Adds to `text`. */
+/* Adds a value to `text` as Python would print it, with lists of numbers as tuples. */
 void python_literal_print(const cJSON *value, const char *comma, char *text, size_t size);
 
 #endif
