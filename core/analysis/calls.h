@@ -2,7 +2,7 @@
 #ifndef CALLS_H
 #define CALLS_H
 
-#include "core/grid/grid.h"
+#include "core/analysis/run_summary.h"
 
 struct call {
 	const struct source *source;
@@ -11,6 +11,7 @@ struct call {
 	uint64_t offset_ns; /* From the start of the run, or of the list. */
 	uint64_t run;	    /* Its index, or UNKNOWN. */
 	uint64_t depth, self_ns;
+	size_t end_order; /* Its place among its source's spans, which are in order of ending. */
 };
 
 struct calls {
@@ -27,9 +28,7 @@ struct calls {
 void calls_build(
     struct calls *calls, const struct profile *p, const struct query *q, bool one_run, size_t most);
 
-/* UNKNOWN outside runs. */
+/* The index of the run that a span is in, or UNKNOWN outside runs. */
 uint64_t span_run_index(const struct source *s, const struct span *span);
-
-struct grid grid_of_calls(const struct calls *calls);
 
 #endif

@@ -17,8 +17,8 @@ add_source(struct load *load, const struct source *s, int mark)
 	load->sources++;
 	load->span_cost_ns += (double)s->span_cost_ns;
 	EACH(series, s->series) {
-		const struct run_counts *now = &series->counts,
-					*then = source_runs_at(s, series, mark);
+		const struct run_counts *now = &series->counts;
+		const struct run_counts *then = source_runs_at(s, series, mark);
 
 		load->busy_ns += (double)less(now->stats.total_ns, then->stats.total_ns);
 		if (s->run_cost > 0) {
@@ -29,23 +29,36 @@ add_source(struct load *load, const struct source *s, int mark)
 	}
 }
 
-/* It goes by the time in runs, since a server may be idle for the rest. */
+/*
+ * Estimates the cost from that of one span.  The estimate goes by the time in runs, since a server
+ * may be idle for the rest, unless most ops are outside runs.
+ */
+static double
+estimate_percent(const struct load *load, const struct op_table *t)
+{
+	double cost_ns = (double)t->spans * load->span_cost_ns / load->sources;
+	double busy_ns = load->busy_ns, bare_ns;
+
+	if (busy_ns == 0 || t->outside_share > 50)
+		busy_ns = load->sources * (double)t->elapsed_ns;
+	bare_ns = fmax(busy_ns - cost_ns, 0);
+	return 100 * fmin(cost_ns / bare_ns, 1 / LEAST_BARE - 1);
+}
+
 double
 cost_percent(const struct profile *p, const struct op_table *t)
 {
+	bool live = p->marks.now_ns != 0;
 	struct load load = { 0 };
-	double cost_ns;
 
+	if (!live || t->run != NULL || t->elapsed_ns == UNKNOWN)
+		return NAN;
 	EACH(s, p->sources)
-		if (p->marks.now_ns != 0 && (*s)->span_cost_ns != UNKNOWN &&
-		    query_has_source(&t->query, *s))
+		if ((*s)->span_cost_ns != UNKNOWN && query_has_source(&t->query, *s))
 			add_source(&load, *s, window_range(p, t->query.window).from);
-	if (load.sources == 0 || t->run != NULL || t->elapsed_ns == UNKNOWN)
+	if (load.sources == 0)
 		return NAN;
 	if (load.measured_runs > 0)
 		return 100 * load.measured_cost / load.measured_runs;
-	if (load.busy_ns == 0 || t->outside_share > 50)
-		load.busy_ns = load.sources * (double)t->elapsed_ns;
-	cost_ns = (double)t->spans * load.span_cost_ns / load.sources;
-	return 100 * fmin(cost_ns / fmax(load.busy_ns - cost_ns, 0), 1 / LEAST_BARE - 1);
+	return estimate_percent(&load, t);
 }

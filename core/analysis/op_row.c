@@ -1,11 +1,59 @@
-/* A table's rows, once they are built. */
+/* A table's rows: their figures for a unit of work, and their sums. */
 #include <math.h>
 
-#include "core/base/hash.h"
+#include "core/analysis/noise.h"
 #include "core/analysis/op_table.h"
+#include "core/base/hash.h"
+
+#define ENCLOSING_SHARE 0.99 /* An op with this much of the data time encloses the other ops. */
 
 void
-op_row_add(struct op_row *sum, const struct op_row *row)
+op_row_set_own_runs(struct op_row *row, const struct run_summary *runs)
+{
+	row->own_runs = NAN;
+	row->run_ns = NAN;
+	if (runs->label == NULL)
+		return;
+	if (runs->counts.recorded > 0) {
+		row->own_runs = (double)runs->counts.recorded;
+		row->run_ns = run_summary_recorded_mean(runs);
+	} else {
+		row->run_ns = (double)stats_mean(&runs->counts.stats);
+	}
+}
+
+double
+op_row_units(const struct op_table *t, const struct op_row *row)
+{
+	if (t->per == PER_RUN && row->own_runs != 0)
+		return row->own_runs;
+	return t->units;
+}
+
+static double
+per_unit(const struct op_table *t, const struct op_row *row, uint64_t in_runs, uint64_t in_all)
+{
+	uint64_t n = t->per == PER_RUN ? in_runs : in_all;
+
+	if (n == UNKNOWN)
+		return NAN;
+	return (double)n / op_row_units(t, row);
+}
+
+double
+op_row_unit_ns(const struct op_table *t, const struct op_row *row)
+{
+	return per_unit(t, row, row->whole.self_ns, row->sums.self_ns);
+}
+
+double
+op_row_unit_calls(const struct op_table *t, const struct op_row *row)
+{
+	return per_unit(t, row, row->whole.calls, row->sums.calls);
+}
+
+static void
+add_row(struct op_row *sum, const struct op_row *row)
 {
 	struct tally tally = stats_tally(&sum->stats);
 	uint64_t alloc_bytes = sum->stats.alloc_bytes + row->stats.alloc_bytes;
@@ -26,74 +74,107 @@ op_row_add(struct op_row *sum, const struct op_row *row)
 	sum->variance += row->variance;
 	sum->then_ns += row->then_ns;
 	sum->change_ns += row->change_ns;
-	sum->noise_ns = hypot(sum->noise_ns, row->noise_ns);
+	sum->noise_ns = noise_margin_of_both(sum->noise_ns, row->noise_ns);
 }
 
-double
-op_row_units(const struct op_table *t, const struct op_row *row)
+/* Rows may lie inside one another, so their totals do not add up. */
+static void
+forget_totals(struct op_row *sum)
 {
-	return t->per == PER_RUN && row->own_runs != 0 ? row->own_runs : t->units;
+	sum->stats.total_ns = UNKNOWN;
+	sum->sums.total_ns = UNKNOWN;
+	sum->whole.total_ns = UNKNOWN;
 }
 
-static double
-per_unit(const struct op_table *t, const struct op_row *row, uint64_t in_runs, uint64_t in_all)
+struct op_row
+op_table_sum_from(const struct op_table *t, size_t first)
 {
-	uint64_t n = t->per == PER_RUN ? in_runs : in_all;
+	struct op_row sum = { 0 };
 
-	return n != UNKNOWN ? (double)n / op_row_units(t, row) : NAN;
+	for (size_t i = first; i < t->rows.n; i++) {
+		struct op_row row = t->rows.at[i];
+		bool only_gaps = row.whole.calls == UNKNOWN && row.stats.total_ns == UNKNOWN;
+
+		/* Gaps have no calls, which must not make the sum's calls unknown. */
+		if (only_gaps) {
+			row.stats.calls = 0;
+			row.sums.calls = 0;
+			row.whole.calls = 0;
+		}
+		add_row(&sum, &row);
+	}
+	sum.stats = (struct stats){
+		.sum_squares = SQUARES_UNKNOWN,
+		.calls = sum.stats.calls,
+		.self_ns = sum.stats.self_ns,
+		.min_ns = UNKNOWN,
+		.max_ns = UNKNOWN,
+	};
+	forget_totals(&sum);
+	return sum;
 }
 
-double
-op_row_unit_ns(const struct op_table *t, const struct op_row *row)
+/*
+ * Takes a device's data rows out of the table, and returns whether it had any.  The caller owns the
+ * statistics of `longest`, the one with the largest total.
+ */
+static bool
+take_data_rows(struct op_table *t, const char *device, struct op_row *sum, struct op_row *longest)
 {
-	return per_unit(t, row, row->whole.self_ns, row->sums.self_ns);
+	size_t before = t->rows.n, kept = 0;
+
+	EACH(row, t->rows) {
+		if (row->kind != ROW_DATA || row->device != device) {
+			t->rows.at[kept++] = *row;
+			continue;
+		}
+		add_row(sum, row);
+		if (row->stats.total_ns < longest->stats.total_ns) {
+			stats_free(&row->stats);
+		} else {
+			stats_free(&longest->stats);
+			*longest = *row;
+		}
+	}
+	t->rows.n = kept;
+	return kept < before;
 }
 
-double
-op_row_unit_calls(const struct op_table *t, const struct op_row *row)
+/* The sum keeps its self time and allocations, and takes over the outer row's calls. */
+static void
+adopt_calls(struct op_row *sum, const struct op_row *outer)
 {
-	return per_unit(t, row, row->whole.calls, row->sums.calls);
+	uint64_t self_ns = sum->stats.self_ns, alloc_bytes = sum->stats.alloc_bytes;
+
+	sum->stats = outer->stats;
+	sum->stats.self_ns = self_ns;
+	sum->stats.alloc_bytes = alloc_bytes;
+	sum->sums.calls = outer->sums.calls;
+	sum->sums.total_ns = outer->sums.total_ns;
+	sum->whole.calls = outer->whole.calls;
+	sum->whole.total_ns = outer->whole.total_ns;
 }
 
 void
 op_table_fold_data(struct op_table *t, const char *device)
 {
-	struct op_row sum = { .stats = { 0 } }, *data;
-	struct op_row outer = sum;
-	size_t kept = 0, n = t->rows.n;
+	struct op_row data = { 0 }, longest = { 0 };
 
-	for (struct op_row *row = t->rows.at; n > 0 && row < t->rows.at + n; row++) {
-		if (row->kind != ROW_DATA || row->device != device) {
-			t->rows.at[kept++] = *row;
-			continue;
-		}
-		op_row_add(&sum, row);
-		if (row->stats.total_ns < outer.stats.total_ns) {
-			stats_free(&row->stats);
-		} else {
-			stats_free(&outer.stats);
-			outer = *row;
-		}
-	}
-	if ((t->rows.n = kept) == n)
+	if (!take_data_rows(t, device, &data, &longest))
 		return;
-	if ((double)outer.stats.total_ns >= 0.99 * (double)sum.stats.self_ns) {
-		outer.stats.self_ns = sum.stats.self_ns;
-		outer.stats.alloc_bytes = sum.stats.alloc_bytes;
-		sum.stats = outer.stats;
-		sum.sums.calls = outer.sums.calls;
-		sum.sums.total_ns = outer.sums.total_ns;
-		sum.whole.calls = outer.whole.calls;
-		sum.whole.total_ns = outer.whole.total_ns;
+	if ((double)longest.stats.total_ns >= ENCLOSING_SHARE * (double)data.stats.self_ns) {
+		adopt_calls(&data, &longest);
 	} else {
-		sum.stats.total_ns = sum.sums.total_ns = sum.whole.total_ns = UNKNOWN;
-		stats_free(&outer.stats);
+		forget_totals(&data);
+		stats_free(&longest.stats);
 	}
-	*(data = PUSH(t->rows)) = sum;
-	data->scope = (struct scope){ .group = GROUP_PHASE, .name = phase_names[PHASE_DATA] };
-	data->title = DATA_NAME;
-	data->device = device;
-	data->id = hash_mix(ROW_DATA, text_hash(device));
-	data->kind = ROW_DATA;
-	data->then_ns = data->change_ns = data->noise_ns = NAN;
+	data.scope = (struct scope){ .group = GROUP_PHASE, .name = phase_names[PHASE_DATA] };
+	data.title = DATA_NAME;
+	data.device = device;
+	data.id = hash_mix(ROW_DATA, text_hash(device));
+	data.kind = ROW_DATA;
+	data.then_ns = NAN;
+	data.change_ns = NAN;
+	data.noise_ns = NAN;
+	*PUSH(t->rows) = data;
 }

@@ -6,6 +6,9 @@
 
 enum row_kind { ROW_PLAIN, ROW_DATA, ROW_GAPS };
 
+/* The unit of work that a table's figures are for: a run, else a second, else the whole. */
+enum per { PER_RUN, PER_SECOND, PER_WHOLE };
+
 /* What else differs from the table that a row was compared with. */
 enum change {
 	CHANGE_NONE,
@@ -34,9 +37,9 @@ struct op_row {
 	double share;	    /* In percent. */
 	double variance;    /* Of its self time, summed over its calls. */
 
-	/* Of a process's row; else zero.  Its data time is that in finished runs. */
-	double own_runs, run_ns;
-	uint64_t data_ns;
+	/* Of a process's row. */
+	double own_runs, run_ns; /* NAN if unknown, and zero in any other row. */
+	uint64_t data_ns;	 /* In finished runs. */
 	const char *top_op;
 
 	/* From row_changes_fill(), for one unit of work.  NAN before that. */
@@ -44,9 +47,13 @@ struct op_row {
 	enum change change;
 };
 
+/* A set of inputs that a row was called with. */
 struct shape {
-	uint64_t row, inputs; /* A row's id and a hash. */
+	uint64_t row;	 /* Its id. */
+	uint64_t inputs; /* A hash, or SHAPE_VARIED if they were too many to list. */
 };
+
+#define SHAPE_VARIED 0
 
 struct op_table {
 	const struct source *source; /* Of the run, in a window of one run. */
@@ -59,17 +66,16 @@ struct op_table {
 	const struct run *run; /* In a window of one run. */
 	uint64_t elapsed_ns;
 
-	/* Figures are for one unit of work: a run, else a second, else the whole. */
-	enum per { PER_RUN, PER_SECOND, PER_WHOLE } per;
-	double units;
+	enum per per;
+	double units;  /* How many of those the window holds. */
 	double run_ns; /* The mean run that the rows are a part of, or NAN. */
 
 	/* Of the device's time, whatever the filter and the scopes. */
 	uint64_t phase_ns[PHASES], gaps_ns;
 	double outside_share;	 /* The percentage of op time that is in no run. */
-	double unfinished_share; /* And that which is left out, as its runs have not ended. */
+	double unfinished_share; /* The percentage left out because its runs have not ended. */
 	uint64_t spans;
-	const char *versus; /* What it was compared with: "best", "baseline", or NULL. */
+	const char *versus; /* What the table was compared with: "best", "baseline", or NULL. */
 };
 
 /* Rows come by self time.  The profile only gains interned names. */
@@ -81,8 +87,11 @@ double op_row_units(const struct op_table *t, const struct op_row *row);
 double op_row_unit_ns(const struct op_table *t, const struct op_row *row);
 double op_row_unit_calls(const struct op_table *t, const struct op_row *row);
 
-/* Adds a row up into another, such as "(13 more)". */
-void op_row_add(struct op_row *sum, const struct op_row *row);
+/* Makes a process's row a part of that process's runs, and not of the table's. */
+void op_row_set_own_runs(struct op_row *row, const struct run_summary *runs);
+
+/* The sum of the rows from `first` on, such as "(13 more)".  It has no title, and owns nothing. */
+struct op_row op_table_sum_from(const struct op_table *t, size_t first);
 
 /*
  * Replaces a device's data rows by one.  If one op, such as a loader, encloses the others, its

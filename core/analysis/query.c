@@ -1,5 +1,5 @@
-#include "core/base/filter.h"
 #include "core/analysis/query.h"
+#include "core/base/filter.h"
 
 static const char no_name[] = NO_NAME;
 
@@ -21,20 +21,36 @@ query_has_source(const struct query *q, const struct source *s)
 bool
 query_has_label(const struct query *q, const char *label)
 {
-	return q->label == NULL || text_is(q->label, label != NULL ? label : NO_RUN_LABEL);
+	if (label == NULL)
+		label = NO_RUN_LABEL;
+	return q->label == NULL || text_is(q->label, label);
+}
+
+static const char *
+group_field(enum group group, const struct source *s, const struct key *key)
+{
+	switch (group) {
+	case GROUP_NODE:
+		return key->node;
+	case GROUP_INPUTS:
+		return key->inputs;
+	case GROUP_CATEGORY:
+		return key->category;
+	case GROUP_PHASE:
+		return phase_names[key->phase];
+	case GROUP_THREAD:
+		return key->thread;
+	case GROUP_PROCESS:
+		return s->name;
+	default:
+		return key->name;
+	}
 }
 
 const char *
 group_text(enum group group, const struct source *s, const struct key *key)
 {
-	static const size_t fields[GROUPS] = { offsetof(struct key, name),
-		offsetof(struct key, node), offsetof(struct key, inputs),
-		offsetof(struct key, category), [GROUP_THREAD] = offsetof(struct key, thread) };
-	const char *text = group == GROUP_PHASE ?
-	    phase_names[key->phase] :
-	    group == GROUP_PROCESS ?
-	    s->name :
-	    *(const char *const *)(const void *)((const char *)key + fields[group]);
+	const char *text = group_field(group, s, key);
 
 	return text != NULL ? text : no_name;
 }
@@ -70,28 +86,36 @@ query_selects(const struct query *q, const struct source *s, const struct key *k
 	return q->filter == NULL || filter_match(q->filter, key->name, key->node, key->category);
 }
 
+/* Cuts a node's path off one level below the branch that was opened last. */
+static void
+fold_node(struct scope *row, const struct query *q, struct profile *p)
+{
+	size_t size = strlen(row->name), parent_size = 0;
+
+	if (q->nscopes > 0 && q->scopes[q->nscopes - 1].branch)
+		parent_size = strlen(q->scopes[q->nscopes - 1].name);
+	/* A node that is the parent itself stays a leaf beside its children. */
+	row->branch = parent_size < size;
+	if (row->branch) {
+		size_t child = parent_size + 1;
+
+		size = child + strcspn(row->name + child, separator(row->name));
+	}
+	row->name = text_intern(&p->texts, row->name, size);
+}
+
 struct scope
 query_row_of(
     const struct query *q, struct profile *p, const struct source *s, const struct key *key)
 {
 	struct scope row = { .group = q->group, .name = group_text(q->group, s, key) };
-	const struct scope *parent = q->nscopes > 0 ? &q->scopes[q->nscopes - 1] : NULL;
-	size_t size;
+	bool interned = q->group != GROUP_PHASE && row.name != no_name;
 
-	if (q->group == GROUP_THREAD || q->group == GROUP_PROCESS)
+	if (group_splits_sources(q->group))
 		row.process = source_id(s);
-	/* Most names are interned already. */
-	if (q->group != GROUP_PHASE && row.name != no_name && !(q->group == GROUP_NODE && q->tree))
-		return row;
-	size = strlen(row.name);
-	if (q->group == GROUP_NODE && q->tree) {
-		size_t end = parent != NULL && parent->branch ? strlen(parent->name) : 0;
-
-		/* A node that is the parent itself stays a leaf beside its children. */
-		row.branch = end < size;
-		if (row.branch)
-			size = end + 1 + strcspn(row.name + end + 1, separator(row.name));
-	}
-	row.name = text_intern(&p->texts, row.name, size);
+	if (q->group == GROUP_NODE && q->tree)
+		fold_node(&row, q, p);
+	else if (!interned)
+		row.name = text_of(&p->texts, row.name);
 	return row;
 }

@@ -57,4 +57,18 @@ const char *group_text(enum group group, const struct source *s, const struct ke
 struct scope query_row_of(
     const struct query *q, struct profile *p, const struct source *s, const struct key *key);
 
+/* Whether each source has rows of its own in a grouping. */
+static inline bool
+group_splits_sources(enum group group)
+{
+	return group == GROUP_THREAD || group == GROUP_PROCESS;
+}
+
+/* Whether a filter or a scope leaves some variants out. */
+static inline bool
+query_is_narrowed(const struct query *q)
+{
+	return q->nscopes > 0 || q->filter != NULL;
+}
+
 #endif

@@ -24,7 +24,7 @@ struct regression {
 	uint64_t old_runs, new_runs;
 };
 
-/* From run times, which it sorts.  The threshold is in percent. */
+/* From run times, which are sorted in place.  The threshold is in percent. */
 struct regression regression_of_times(
     double *old, size_t nold, double *new, size_t nnew, double threshold);
 

@@ -3,35 +3,73 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/analysis/noise.h"
 #include "core/analysis/row_changes.h"
 #include "core/base/hash.h"
 
-#define SIGMAS 2.5 /* A change within this many measured standard deviations is noise. */
+const char *const change_names[] = {
+	[CHANGE_NONE] = NULL,
+	[CHANGE_NEW] = "new",
+	[CHANGE_GONE] = "gone",
+	[CHANGE_SHAPE] = "new shape",
+	[CHANGE_MORE_CALLS] = "more calls",
+	[CHANGE_FEWER_CALLS] = "fewer calls",
+};
 
-const char *const change_names[] = { NULL, "new", "gone", "new shape", "more calls",
-	"fewer calls" };
-
-/*
- * How a row's time varies from one unit of work to the next: by its calls' own scatter, and with
- * the run as a whole.  One warm-up call can swamp a sum of squares, so the histogram caps it.
- */
-static double
-row_variance(const struct op_table *t, const struct op_row *row)
+void
+row_pairing_start(struct row_pairing *pairing, const struct op_table *old)
 {
-	double scatter = row->variance / t->units;
-	double common = op_row_unit_ns(t, row) * t->runs.spread_ns / t->runs.median_ns;
+	*pairing = (struct row_pairing){ 0 };
+	EACH(row, old->rows)
+		*map_at(&pairing->old_rows, row->id) = (uintptr_t)row;
+}
 
-	/* Gaps have no calls to measure, and may be all that makes runs vary. */
-	if (row->kind == ROW_GAPS)
-		common = t->runs.spread_ns;
-	if (stats_has_histogram(&row->stats) && row->stats.calls >= 10) {
-		double low = (double)stats_percentile(&row->stats, 10);
-		double high = (double)stats_percentile(&row->stats, 90);
-		double std = (high - low + high / 16) / 2.563;
+const struct op_row *
+row_pairing_take(struct row_pairing *pairing, const struct op_row *new)
+{
+	map_add(&pairing->taken, new->id);
+	return (const struct op_row *)map_get(&pairing->old_rows, new->id);
+}
 
-		scatter = fmin(scatter, std * std * op_row_unit_calls(t, row));
-	}
-	return scatter + (isnan(common) ? 0 : common * common);
+bool
+row_pairing_took(const struct row_pairing *pairing, const struct op_row *old)
+{
+	return map_has(&pairing->taken, old->id);
+}
+
+void
+row_pairing_free(struct row_pairing *pairing)
+{
+	map_free(&pairing->old_rows);
+	map_free(&pairing->taken);
+}
+
+static double
+variance_of(const struct op_table *t, const struct op_row *row)
+{
+	struct noise_row known = {
+		.stats = &row->stats,
+		.self_ns = op_row_unit_ns(t, row),
+		.calls = op_row_unit_calls(t, row),
+		.calls_variance = row->variance / t->units,
+		.run_median_ns = t->runs.median_ns,
+		.run_spread_ns = t->runs.spread_ns,
+		.is_gaps = row->kind == ROW_GAPS,
+	};
+
+	return noise_row_variance(&known);
+}
+
+/* A table of one run says little of how a row varies, so the other table has the say. */
+static double
+variance_between(const struct op_table *now, const struct op_row *row, const struct op_table *then,
+    const struct op_row *old)
+{
+	if (then->run != NULL)
+		return variance_of(now, row);
+	if (now->run != NULL)
+		return variance_of(then, old);
+	return noise_pooled_variance(variance_of(now, row), variance_of(then, old));
 }
 
 static void
@@ -39,73 +77,104 @@ compare_rows(const struct op_table *now, struct op_row *row, const struct op_tab
     const struct op_row *old)
 {
 	double calls = op_row_unit_calls(now, row), old_calls = op_row_unit_calls(then, old);
-	double variance = row_variance(now, row);
+	double notable_calls = MAX(0.5, old_calls / 20);
 
-	if (then->run == NULL)
-		variance = now->run != NULL ? row_variance(then, old) :
-					      (variance + row_variance(then, old)) / 2;
 	row->then_ns = op_row_unit_ns(then, old);
-	row->noise_ns = SIGMAS * sqrt(variance);
-	if (now->per != PER_SECOND && fabs(calls - old_calls) >= MAX(0.5, old_calls / 20))
+	row->noise_ns = noise_margin_of_row(variance_between(now, row, then, old));
+	row->change = CHANGE_NONE;
+	if (now->per != PER_SECOND && fabs(calls - old_calls) >= notable_calls)
 		row->change = calls > old_calls ? CHANGE_MORE_CALLS : CHANGE_FEWER_CALLS;
 }
 
+static void
+mark_new_row(struct op_row *row)
+{
+	row->then_ns = 0;
+	row->noise_ns = 0;
+	if (row->kind == ROW_GAPS || text_is(row->title, VARIED_NAME))
+		row->change = CHANGE_NONE;
+	else
+		row->change = CHANGE_NEW;
+}
+
+static void
+add_gone_row(struct op_table *now, const struct op_table *then, const struct op_row *old)
+{
+	double then_ns = op_row_unit_ns(then, old);
+
+	*PUSH(now->rows) = (struct op_row){
+		.scope = old->scope,
+		.title = old->title,
+		.device = old->device,
+		.id = old->id,
+		.kind = old->kind,
+		.then_ns = then_ns,
+		.change_ns = 0 - then_ns, /* To negate a zero would print as "-0". */
+		.change = CHANGE_GONE,
+	};
+}
+
 /* Where a row's shapes were too many to list, none of them can be called new. */
+static bool
+is_new_shape(const struct map *old_rows, const struct map *old_shapes, const struct shape *shape)
+{
+	if (shape->inputs == SHAPE_VARIED || !map_has(old_rows, shape->row))
+		return false;
+	return !map_has(old_shapes, hash_mix(shape->row, SHAPE_VARIED)) &&
+	    !map_has(old_shapes, hash_mix(shape->row, shape->inputs));
+}
+
 static void
 mark_new_shapes(struct op_table *now, const struct op_table *then)
 {
-	struct map known = { 0 }, fresh = { 0 };
+	struct map old_rows = { 0 }, old_shapes = { 0 }, reshaped = { 0 };
 
 	EACH(shape, then->shapes) {
-		*map_at(&known, hash_mix(shape->row, shape->inputs)) = 1;
-		*map_at(&known, shape->row) = 1;
+		map_add(&old_rows, shape->row);
+		map_add(&old_shapes, hash_mix(shape->row, shape->inputs));
 	}
 	EACH(shape, now->shapes)
-		if (shape->inputs != 0 && map_get(&known, shape->row) &&
-		    !map_get(&known, hash_mix(shape->row, 0)) &&
-		    !map_get(&known, hash_mix(shape->row, shape->inputs)))
-			*map_at(&fresh, shape->row) = 1;
+		if (is_new_shape(&old_rows, &old_shapes, shape))
+			map_add(&reshaped, shape->row);
 	EACH(row, now->rows)
-		if (row->change != CHANGE_NEW && map_get(&fresh, row->id))
+		if (row->change != CHANGE_NEW && map_has(&reshaped, row->id))
 			row->change = CHANGE_SHAPE;
-	map_free(&known);
-	map_free(&fresh);
+	map_free(&old_rows);
+	map_free(&old_shapes);
+	map_free(&reshaped);
 }
 
 void
 row_changes_fill(struct op_table *now, const struct op_table *then, const char *versus, bool gone)
 {
-	struct map unmatched = { 0 };
+	bool then_is_empty = then->rows.n == 0 && then->devices.n == 0;
+	struct row_pairing pairing;
 
-	if (now->per != then->per || then->rows.n + then->devices.n == 0)
+	if (now->per != then->per || then_is_empty)
 		return;
 	now->versus = versus;
-	EACH(old, then->rows)
-		*map_at(&unmatched, old->id) = (uintptr_t)old;
+	row_pairing_start(&pairing, then);
 	EACH(row, now->rows) {
-		const struct op_row *old = (const struct op_row *)map_get(&unmatched, row->id);
+		const struct op_row *old = row_pairing_take(&pairing, row);
 
-		row->change = CHANGE_NONE;
-		if (old != NULL) {
+		if (old != NULL)
 			compare_rows(now, row, then, old);
-			*map_at(&unmatched, row->id) = 1;
-		} else {
-			row->then_ns = row->noise_ns = 0;
-			if (row->kind != ROW_GAPS && !text_is(row->title, VARIED_NAME))
-				row->change = CHANGE_NEW;
-		}
+		else
+			mark_new_row(row);
 		row->change_ns = op_row_unit_ns(now, row) - row->then_ns;
 	}
 	mark_new_shapes(now, then);
-	EACH(old, then->rows)
-		if (gone && map_get(&unmatched, old->id) != 1)
-			*PUSH(now->rows) = (struct op_row){ old->scope, old->title, old->device,
-				old->id, old->kind, .then_ns = op_row_unit_ns(then, old),
-				.change_ns = 0 - op_row_unit_ns(then, old), .change = CHANGE_GONE };
-	map_free(&unmatched);
+	if (gone)
+		EACH(old, then->rows)
+			if (!row_pairing_took(&pairing, old))
+				add_gone_row(now, then, old);
+	row_pairing_free(&pairing);
 }
 
-/* A baseline is asked for the same label and, if the window is one run, for the same run. */
+/*
+ * A baseline is asked for the same label and, if the window is one run, for the same run.  Returns
+ * what to call the reference.
+ */
 static const char *
 build_reference(
     struct op_table *then, const struct op_table *t, struct profile *p, struct profile *baseline)
@@ -137,7 +206,7 @@ row_changes_from_reference(struct op_table *t, struct profile *p, struct profile
 	if (baseline == NULL && (t->query.window == WINDOW_BEST || t->per != PER_RUN))
 		return;
 	/* Threads and processes are not the same ones in another job, or in one run of this. */
-	if (t->query.group >= GROUP_THREAD && (baseline != NULL || p->sources.n > 1))
+	if (group_splits_sources(t->query.group) && (baseline != NULL || p->sources.n > 1))
 		return;
 	versus = build_reference(&then, t, p, baseline);
 	row_changes_fill(t, &then, versus, gone);
@@ -159,121 +228,17 @@ change_order(const void *a, const void *b)
 	const struct op_row *x = a, *y = b;
 	int order = ORDER(op_row_changed(y), op_row_changed(x));
 
-	order = order != 0 ? order : ORDER(!isnan(y->change_ns), !isnan(x->change_ns));
-	order = order != 0 ? order : ORDER(fabs(y->change_ns), fabs(x->change_ns));
-	return order != 0 ? order : text_order(x->title, y->title);
+	if (order == 0)
+		order = ORDER(!isnan(y->change_ns), !isnan(x->change_ns));
+	if (order == 0)
+		order = ORDER(fabs(y->change_ns), fabs(x->change_ns));
+	if (order == 0)
+		order = text_order(x->title, y->title);
+	return order;
 }
 
 void
 row_changes_sort(struct op_table *t)
 {
 	SORT(t->rows, change_order);
-}
-
-void
-why_find_causes(struct why *why, const struct op_table *compared)
-{
-	double sign = why->change_ns < 0 ? -1 : 1;
-
-	why->ncauses = 0;
-	EACH(row, compared->rows) {
-		size_t i = why->ncauses;
-
-		/* A row is named for a fair part of the change; a larger one if it may be noise. */
-		if (!(sign * row->change_ns >=
-			fabs(why->change_ns) / (op_row_changed(row) ? 20 : 4)))
-			continue;
-		why->ncauses += why->ncauses < CAUSES_MAX;
-		for (; i > 0 && sign * why->causes[i - 1].change_ns < sign * row->change_ns; i--)
-			if (i < CAUSES_MAX)
-				why->causes[i] = why->causes[i - 1];
-		if (i < CAUSES_MAX)
-			why->causes[i] = (struct cause){ row->title, row->change_ns, row->change };
-	}
-}
-
-/* The best of n runs lies about sqrt(2 ln n) standard deviations below their mean by luck alone. */
-static double
-run_noise(const struct op_table *now, const struct op_table *then)
-{
-	double spread = now->runs.spread_ns;
-
-	if (then->run == NULL) {
-		/*
-		 * A change in mid-window widens that window's spread, and must not hide behind it.
-		 */
-		if (isnan(spread) || then->query.window == WINDOW_BEFORE)
-			spread = then->runs.spread_ns;
-		else if (!isnan(then->runs.spread_ns))
-			spread = hypot(spread, then->runs.spread_ns) / sqrt(2);
-		return SIGMAS * spread;
-	}
-	return spread * fmax(SIGMAS, sqrt(2 * log((double)then->runs.counts.stats.calls + 1)));
-}
-
-static void
-judge(struct why *why, const struct op_table *now, const struct op_table *then, const char *versus)
-{
-	struct op_table copy = *now;
-
-	*why = (struct why){ WHY_UNKNOWN, versus, now->run_ns - then->run_ns, run_noise(now, then),
-		.ncauses = 0 };
-	if (isnan(why->change_ns))
-		return;
-	why->verdict = isnan(why->noise_ns) ? WHY_TOO_FEW : WHY_STEADY;
-	if (now->run == NULL && !(fabs(why->change_ns) > why->noise_ns))
-		return;
-	why->verdict = WHY_CHANGED;
-	memset(&copy.rows, 0, sizeof(copy.rows));
-	EACH(row, now->rows)
-		*PUSH(copy.rows) = *row;
-	row_changes_fill(&copy, then, versus, true);
-	why_find_causes(why, &copy);
-	free(copy.rows.at);
-}
-
-void
-why_explain_tables(struct why *why, struct profile *p, const struct op_table *now,
-    const struct op_table *reference)
-{
-	struct query q = now->query;
-	struct op_table before;
-
-	*why = (struct why){ WHY_UNKNOWN };
-	if (now->per != PER_RUN || now->versus == NULL)
-		return;
-	if (q.window == WINDOW_RECENT && reference->run != NULL) {
-		q.window = WINDOW_BEFORE;
-		q.brief = true;
-		/* Most of the time the runs alone show that there is nothing to explain. */
-		before = (struct op_table){ .query = q };
-		run_summary_build(&before.runs, p, &q);
-		if (fabs(now->run_ns - run_summary_recorded_mean(&before.runs)) >
-		    run_noise(now, &before)) {
-			op_table_free(&before);
-			op_table_build(&before, p, &q);
-			judge(why, now, &before, "last minute");
-		}
-		op_table_free(&before);
-	}
-	if (why->verdict != WHY_CHANGED)
-		judge(why, now, reference, now->versus);
-}
-
-void
-why_explain(struct why *why, struct profile *p, struct profile *baseline, const struct query *q)
-{
-	struct op_table now, reference = { .units = 0 };
-
-	op_table_build(&now, p,
-	    &(struct query){ .window = q->window,
-		.label = q->label,
-		.device = q->device,
-		.process = q->process,
-		.pseudo = true,
-		.brief = true });
-	row_changes_from_reference(&now, p, baseline, false, &reference);
-	why_explain_tables(why, p, &now, &reference);
-	op_table_free(&now);
-	op_table_free(&reference);
 }

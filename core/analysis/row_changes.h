@@ -4,22 +4,7 @@
 
 #include "core/analysis/op_table.h"
 
-#define CAUSES_MAX 3
-
 extern const char *const change_names[];
-
-/* Why runs take longer, or less long, than some others. */
-struct why {
-	enum { WHY_UNKNOWN, WHY_TOO_FEW, WHY_STEADY, WHY_CHANGED } verdict;
-	const char *versus;
-	double change_ns, noise_ns;
-	struct cause {
-		const char *name;
-		double change_ns;
-		enum change change;
-	} causes[CAUSES_MAX];
-	size_t ncauses;
-};
 
 /*
  * Fills in each row's change since `then`, if the two measure the same unit of work.  With `gone`,
@@ -38,18 +23,22 @@ void row_changes_from_reference(struct op_table *t, struct profile *p, struct pr
 /* By time gained or lost, never by ratio; changes within the noise come last. */
 void row_changes_sort(struct op_table *t);
 
-/* Whether a row that has been compared moved by more than its spread. */
+/* Whether a row that has been compared moved by more than noise. */
 bool op_row_changed(const struct op_row *row);
 
-/* Fills in the rows behind a change of why->change_ns, largest first. */
-void why_find_causes(struct why *why, const struct op_table *compared);
+/* Pairs the rows of a new table with those of an old one, which must not move meanwhile. */
+struct row_pairing {
+	struct map old_rows, taken; /* Both by a row's id. */
+};
 
-/* Explains a label's runs: against the minute before if they have changed, else the reference. */
-void why_explain(
-    struct why *why, struct profile *p, struct profile *baseline, const struct query *q);
+void row_pairing_start(struct row_pairing *pairing, const struct op_table *old);
 
-/* The same from a plain table of ops and its reference, if the caller has them anyway. */
-void why_explain_tables(struct why *why, struct profile *p, const struct op_table *now,
-    const struct op_table *reference);
+/* The old row that matches a new one, or NULL. */
+const struct op_row *row_pairing_take(struct row_pairing *pairing, const struct op_row *new);
+
+/* Whether a new row has matched this old one. */
+bool row_pairing_took(const struct row_pairing *pairing, const struct op_row *old);
+
+void row_pairing_free(struct row_pairing *pairing);
 
 #endif

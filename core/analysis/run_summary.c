@@ -3,10 +3,22 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/analysis/noise.h"
 #include "core/analysis/run_summary.h"
 
-#define SPREAD_RUNS 256 /* Enough for a spread, and few enough to sort at every refresh. */
-#define SPREAD_LEAST 4
+#define SPREAD_RUNS 256	     /* Enough for a spread, and few enough to sort at every refresh. */
+#define INCUMBENT_WEIGHT 1.5 /* The label on the screen keeps its place in a close race. */
+
+/* What run_summary_build() learns of the series as it goes through them. */
+struct survey {
+	bool several_labels;
+	bool several_clocks;
+	const struct source *latest; /* Of the sources that are not crowds. */
+
+	/* Series that have only their warm-up.  Those make the gmean if no other run does. */
+	uint64_t singles;
+	double singles_log2_sum;
+};
 
 static int
 past_order(const void *a, const void *b)
@@ -20,6 +32,26 @@ past_order(const void *a, const void *b)
 	return text_order(x->source->name, y->source->name);
 }
 
+/* How much of a series' history was there when it had these counts. */
+static size_t
+history_length_at(const struct series *series, const struct run_counts *counts)
+{
+	uint64_t runs_since = less(series->counts.stats.calls, counts->stats.calls);
+
+	return less(series->history.n, runs_since);
+}
+
+static void
+add_history(struct history *history, const struct source *s, const struct series *series,
+    struct range range, size_t most)
+{
+	size_t first = history_length_at(series, source_runs_at(s, series, range.from));
+	size_t end = history_length_at(series, window_runs_until(s, series, range));
+
+	for (size_t i = MAX(first, less(end, most)); i < end; i++)
+		*PUSH(history->runs) = (struct past_run){ s, series->label, series->history.at[i] };
+}
+
 void
 history_build(struct history *history, const struct profile *p, const struct query *q, size_t most)
 {
@@ -28,39 +60,13 @@ history_build(struct history *history, const struct profile *p, const struct que
 
 	*history = (struct history){ 0 };
 	EACH(s, p->sources)
-		EACH(series, (*s)->series) {
-			uint64_t now = series->counts.stats.calls;
-			size_t n = series->history.n;
-			size_t end =
-			    less(n, less(now, window_runs_until(*s, series, range)->stats.calls));
-			size_t first =
-			    less(n, less(now, source_runs_at(*s, series, range.from)->stats.calls));
-
-			if (!query_has_source(q, *s) || !query_has_label(q, series->label))
-				continue;
-			merged++;
-			for (size_t i = MAX(first, less(end, most)); i < end; i++)
-				*PUSH(history->runs) =
-				    (struct past_run){ *s, series->label, series->history.at[i] };
-		}
+		EACH(series, (*s)->series)
+			if (query_has_source(q, *s) && query_has_label(q, series->label)) {
+				add_history(history, *s, series, range, most);
+				merged++;
+			}
 	if (merged > 1)
 		SORT(history->runs, past_order);
-}
-
-int
-double_order(const void *a, const void *b)
-{
-	return ORDER(*(const double *)a, *(const double *)b);
-}
-
-double
-quantile(const double *sorted, size_t n, double share)
-{
-	double place = share * (double)(n - 1);
-	size_t i = (size_t)place;
-
-	return i + 1 < n ? sorted[i] + (place - (double)i) * (sorted[i + 1] - sorted[i]) :
-			   sorted[i];
 }
 
 static void
@@ -69,80 +75,111 @@ measure_spread(struct run_summary *runs, const struct profile *p, const struct q
 	VEC(double) times = { 0 };
 	struct history history;
 
-	history_build(&history, p, q, MAX(SPREAD_LEAST, SPREAD_RUNS / p->sources.n));
-	EACH(past, history.runs)
-		if (past->run.index != 0 || history.runs.n == 1)
+	history_build(&history, p, q, MAX(NOISE_LEAST_FOR_SPREAD, SPREAD_RUNS / p->sources.n));
+	EACH(past, history.runs) {
+		bool warm_up = past->run.index == 0;
+
+		if (!warm_up || history.runs.n == 1)
 			*PUSH(times) = (double)past->run.duration_ns;
-	SORT(times, double_order);
-	if (times.n > 0)
-		runs->median_ns = quantile(times.at, times.n, 0.5);
-	/* In a normal distribution these two are 2.563 standard deviations apart. */
-	if (times.n >= SPREAD_LEAST)
-		runs->spread_ns =
-		    (quantile(times.at, times.n, 0.9) - quantile(times.at, times.n, 0.1)) / 2.563;
+	}
+	noise_sort(times.at, times.n);
+	runs->median_ns = noise_median(times.at, times.n);
+	runs->spread_ns = noise_spread_of_samples(times.at, times.n);
 	free(times.at);
 	free(history.runs.at);
 }
 
+/* Runs a second. */
+static double
+rate_of(uint64_t runs, uint64_t elapsed_ns)
+{
+	if (elapsed_ns == 0)
+		return NAN;
+	return (double)runs * 1e9 / (double)elapsed_ns;
+}
+
 static void
-add_series(struct run_summary *runs, const struct source *s, const struct series *series,
-    struct range range)
+offer_kept_runs(struct run_summary *runs, const struct source *s, const struct series *series)
+{
+	for (enum kept kind = 0; kind < KEPT_RUNS; kind++) {
+		const struct breakdown *offered = &series->kept[kind];
+		const struct breakdown *rival = runs->kept[kind].breakdown;
+		bool warm_up = offered->run.index == 0;
+
+		if (!offered->valid)
+			continue;
+		/* Under sampling, the warm-up may be the only recorded run of many. */
+		if (kind == KEPT_SLOWEST && warm_up && series->counts.stats.calls > 1)
+			continue;
+		if (rival == NULL || run_beats(&offered->run, &rival->run, kind))
+			runs->kept[kind] = (struct kept_run){ s, offered };
+	}
+}
+
+/* A crowd is taken to share the clock of the others. */
+static void
+survey_clock(struct survey *survey, const struct source *s)
+{
+	if (s->crowd)
+		return;
+	if (survey->latest != NULL && (s->host == NULL || s->host != survey->latest->host))
+		survey->several_clocks = true;
+	survey->latest = s;
+}
+
+static void
+add_series(struct run_summary *runs, struct survey *survey, const struct source *s,
+    const struct series *series, struct range range)
 {
 	const struct run_counts *now = window_runs_until(s, series, range);
 	const struct run_counts *then = source_runs_at(s, series, range.from);
-	uint64_t elapsed_ns =
-	    less(now->end_ns, then->stats.calls > 0 ? then->end_ns : now->first_ns);
+	uint64_t start_ns = then->stats.calls > 0 ? then->end_ns : now->first_ns;
+	uint64_t gained = less(now->stats.calls, then->stats.calls);
 
+	if (runs->label != NULL && runs->label != series->label)
+		survey->several_labels = true;
+	runs->label = series->label;
+	survey_clock(survey, s);
 	run_counts_add(&runs->counts, now, then);
 	if (now->stats.calls == 1 && then->stats.calls == 0) {
-		runs->singles++;
-		runs->singles_log2_sum += log2(fmax((double)now->stats.total_ns, 1));
+		survey->singles++;
+		survey->singles_log2_sum += log2(fmax((double)now->stats.total_ns, 1));
 	}
-	if (now->stats.calls > then->stats.calls)
-		runs->rate += elapsed_ns > 0 ?
-		    (double)(now->stats.calls - then->stats.calls) * 1e9 / (double)elapsed_ns :
-		    NAN;
-	for (enum kept kind = 0; kind < KEPT_RUNS; kind++) {
-		const struct breakdown *b = &series->kept[kind],
-				       *rival = runs->kept[kind].breakdown;
+	if (gained > 0)
+		runs->rate += rate_of(gained, less(now->end_ns, start_ns));
+	offer_kept_runs(runs, s, series);
+}
 
-		/* Under sampling, run 0 may be the only recorded one of many. */
-		if (kind == KEPT_SLOWEST && b->run.index == 0 && series->counts.stats.calls > 1)
-			continue;
-		if (b->valid && (rival == NULL || run_beats(&b->run, &rival->run, kind)))
-			runs->kept[kind] = (struct kept_run){ s, b };
-	}
+static double
+gmean_ns(const struct run_counts *counts, const struct survey *survey)
+{
+	if (counts->log_count > 0)
+		return exp2(counts->log2_sum / (double)counts->log_count);
+	if (survey->singles > 0)
+		return exp2(survey->singles_log2_sum / (double)survey->singles);
+	return NAN;
 }
 
 void
 run_summary_build(struct run_summary *runs, const struct profile *p, const struct query *q)
 {
 	struct range range = window_range(p, q->window);
-	const struct run_counts *c = &runs->counts;
-	const struct source *other = NULL;
-	bool several = false, one_clock = true;
+	const struct run_counts *counts = &runs->counts;
+	struct survey survey = { 0 };
 
 	*runs = (struct run_summary){ .gmean_ns = NAN, .median_ns = NAN, .spread_ns = NAN };
 	EACH(s, p->sources)
 		EACH(series, (*s)->series)
-			if (query_has_source(q, *s) && query_has_label(q, series->label)) {
-				several |= runs->label != NULL && runs->label != series->label;
-				one_clock &= other == NULL || (*s)->crowd ||
-				    ((*s)->host != NULL && (*s)->host == other->host);
-				other = (*s)->crowd ? other : *s;
-				runs->label = series->label;
-				add_series(runs, *s, series, range);
-			}
+			if (query_has_source(q, *s) && query_has_label(q, series->label))
+				add_series(runs, &survey, *s, series, range);
 	/* Rates add up only if the processes ran at the same time, which one clock can tell. */
-	if (one_clock && c->end_ns > c->first_ns)
-		runs->rate = (double)c->stats.calls * 1e9 / (double)(c->end_ns - c->first_ns);
-	if (several) {
+	if (!survey.several_clocks && counts->end_ns > counts->first_ns)
+		runs->rate = rate_of(counts->stats.calls, counts->end_ns - counts->first_ns);
+	if (survey.several_labels) {
 		runs->label = NULL;
 		memset(runs->kept, 0, sizeof(runs->kept));
-	} else if (c->stats.calls > 0) {
-		runs->gmean_ns = c->log_count > 0 ? exp2(c->log2_sum / (double)c->log_count) :
-		    runs->singles > 0 ? exp2(runs->singles_log2_sum / (double)runs->singles) :
-					NAN;
+	} else if (counts->stats.calls > 0) {
+		runs->gmean_ns = gmean_ns(counts, &survey);
 		measure_spread(runs, p, q);
 	}
 }
@@ -167,7 +204,9 @@ runs_order(const void *a, const void *b)
 	const struct run_summary *x = a, *y = b;
 	int order = ORDER(y->counts.stats.total_ns, x->counts.stats.total_ns);
 
-	return order != 0 ? order : text_order(x->label, y->label);
+	if (order == 0)
+		order = text_order(x->label, y->label);
+	return order;
 }
 
 void
@@ -178,12 +217,13 @@ labels_build(struct labels *labels, const struct profile *p, const struct query 
 
 	*labels = (struct labels){ 0 };
 	EACH(s, p->sources)
-		EACH(series, (*s)->series)
-			if (query_has_source(q, *s) &&
-			    (*map_at(&seen, text_hash(series->label)))++ == 0) {
-				one.label = series->label;
-				run_summary_build(PUSH(labels->runs), p, &one);
-			}
+		EACH(series, (*s)->series) {
+			if (!query_has_source(q, *s) || map_has(&seen, text_hash(series->label)))
+				continue;
+			map_add(&seen, text_hash(series->label));
+			one.label = series->label;
+			run_summary_build(PUSH(labels->runs), p, &one);
+		}
 	SORT(labels->runs, runs_order);
 	map_free(&seen);
 }
@@ -198,18 +238,25 @@ labels_free(struct labels *labels)
 }
 
 /*
- * Time in runs, whether or not they have ended, and op time outside them.  Processes without runs
- * have no say: a loader's workers may well be busier than the trainer.
+ * A label weighs as much as the time in its runs, whether or not they have ended.  The label NULL
+ * has the op time outside runs.  Processes without runs have no say: a loader's workers may well be
+ * busier than the trainer.
  */
 static void
 weigh_labels(struct map *weights, const struct source *s, int mark)
 {
-	EACH(series, s->series)
-		*map_at(weights, (uintptr_t)series->label) += 1 +
-		    less(series->counts.stats.total_ns != UNKNOWN ? series->counts.stats.total_ns :
-								    series->counts.recorded_ns,
-			source_runs_at(s, series, mark)->stats.total_ns);
-	for (size_t i = 0; s->series.n > 0 && i < s->variants.n; i++) {
+	if (s->series.n == 0)
+		return;
+	EACH(series, s->series) {
+		uint64_t now_ns = series->counts.stats.total_ns;
+		uint64_t then_ns = source_runs_at(s, series, mark)->stats.total_ns;
+
+		if (now_ns == UNKNOWN)
+			now_ns = series->counts.recorded_ns;
+		/* The 1 keeps an idle label in the race. */
+		*map_at(weights, (uintptr_t)series->label) += 1 + less(now_ns, then_ns);
+	}
+	for (size_t i = 0; i < s->variants.n; i++) {
 		const struct variant *v = &s->variants.at[i];
 		uint64_t ns =
 		    less(v->counts.stats.self_ns, source_counts_at(s, i, mark)->stats.self_ns);
@@ -224,6 +271,7 @@ weigh_labels(struct map *weights, const struct source *s, int mark)
 const char *
 labels_busiest(const struct profile *p, const struct query *q, const char *incumbent)
 {
+	bool one_run = window_kept(q->window) != KEPT_RUNS;
 	struct map weights = { 0 };
 	const char *busiest = NULL;
 	double most = 0;
@@ -231,14 +279,16 @@ labels_busiest(const struct profile *p, const struct query *q, const char *incum
 	EACH(s, p->sources)
 		if (query_has_source(q, *s))
 			weigh_labels(&weights, *s, window_range(p, q->window).from);
-	for (const struct map_entry *e = weights.entries;
-	     weights.n > 0 && e < weights.entries + weights.size; e++) {
-		const char *label = e->key != 0 ? (const char *)(uintptr_t)e->key : NO_RUN_LABEL;
-		/* The label on the screen keeps its place in a close race. */
-		double weight = (double)e->value * (text_is(label, incumbent) ? 1.5 : 1);
+	for (size_t i = 0; i < weights.size; i++) {
+		const char *label = (const char *)(uintptr_t)weights.entries[i].key;
+		double weight = (double)weights.entries[i].value;
 
-		if (e->value == 0 || (e->key == 0 && window_kept(q->window) != KEPT_RUNS))
+		if (weight == 0 || (label == NULL && one_run))
 			continue;
+		if (label == NULL)
+			label = NO_RUN_LABEL;
+		if (text_is(label, incumbent))
+			weight *= INCUMBENT_WEIGHT;
 		if (weight > most || (weight == most && text_order(label, busiest) < 0)) {
 			most = weight;
 			busiest = label;

@@ -13,14 +13,11 @@ struct run_summary {
 	const char *label; /* NULL if the query covers several, or none. */
 	struct run_counts counts;
 	struct kept_run kept[KEPT_RUNS]; /* Of all time, whatever the window. */
-	double rate;			 /* Runs a second.  These four may be NAN. */
-	double gmean_ns;
-	double median_ns,
-	    spread_ns; /* Of the latest runs.  The spread is a std that outliers do not move. */
 
-	/* The sources that have only their run 0.  It counts in the gmean if no other run does. */
-	uint64_t singles;
-	double singles_log2_sum;
+	/* These may be NAN. */
+	double rate; /* Runs a second. */
+	double gmean_ns;
+	double median_ns, spread_ns; /* Of the latest runs.  See noise.h. */
 };
 
 struct past_run {
@@ -53,9 +50,5 @@ const char *labels_busiest(const struct profile *p, const struct query *q, const
 /* The window's latest runs, up to `most` from each series, oldest first.  Free runs.at. */
 void history_build(
     struct history *history, const struct profile *p, const struct query *q, size_t most);
-
-/* The value that a share of sorted values lie below. */
-double quantile(const double *sorted, size_t n, double share);
-int double_order(const void *a, const void *b);
 
 #endif

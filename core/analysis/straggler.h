@@ -6,9 +6,9 @@
 
 struct straggler {
 	const char *name; /* NULL if there is none. */
-	const char *op;	  /* Where it differs; or NULL, and then that is a phase. */
-	enum phase phase;
-	double excess_ns; /* There, in a run, beyond a typical rank. */
+	const char *op;	  /* The op that it is late in, or NULL. */
+	enum phase phase; /* The phase that it is late in, if `op` is NULL. */
+	double excess_ns; /* How much longer than a typical rank it takes there, in a run. */
 };
 
 /* Among the runs of the query's label, or else of the busiest. */

@@ -11,7 +11,7 @@ struct value
 column_text(const struct grid *grid, const void *row, size_t offset)
 {
 	(void)grid;
-	return (struct value){ NAN, .text = *(const char *const *)((const char *)row + offset) };
+	return value_of_text(*(const char *const *)((const char *)row + offset));
 }
 
 struct value
@@ -25,7 +25,7 @@ struct value
 column_real(const struct grid *grid, const void *row, size_t offset)
 {
 	(void)grid;
-	return (struct value){ .number = *(const double *)((const char *)row + offset) };
+	return value_of_real(*(const double *)((const char *)row + offset));
 }
 
 struct value
@@ -37,8 +37,6 @@ grid_value(const struct grid *grid, const struct column *column, size_t row)
 struct figure
 grid_title(const struct grid *grid, const struct column *column)
 {
-	static const char *const pers[] = { "/RUN", "/s", "" };
-	const struct op_table *t = grid->table;
 	struct figure f = { "" };
 
 	if (column == grid->columns && grid->name_title != NULL) {
@@ -50,7 +48,7 @@ grid_title(const struct grid *grid, const struct column *column)
 		if (*p == '$')
 			append(f.text, sizeof(f.text), "%s", grid->scale.name);
 		else if (*p == '@')
-			append(f.text, sizeof(f.text), "%s", pers[t->per]);
+			append(f.text, sizeof(f.text), "%s", grid->per);
 		else if (*p == '&')
 			append(f.text, sizeof(f.text), "%s", grid->reference);
 		else
@@ -63,21 +61,35 @@ plain_figure(const struct grid *grid, enum unit unit, double x)
 {
 	struct figure f = { "" };
 
-	if (unit == UNIT_NS || unit == UNIT_FINE_NS)
-		return figure_time(x, unit == UNIT_NS ? 3 : 4);
-	if (unit == UNIT_SCALED || unit == UNIT_CHANGE)
-		return figure_scaled(x, grid->scale, unit == UNIT_CHANGE);
-	if (unit == UNIT_BYTES)
+	switch (unit) {
+	case UNIT_NS:
+		return figure_time(x, 3);
+	case UNIT_FINE_NS:
+		return figure_time(x, 4);
+	case UNIT_SCALED:
+		return figure_scaled(x, grid->scale, false);
+	case UNIT_CHANGE:
+		return figure_scaled(x, grid->scale, true);
+	case UNIT_BYTES:
 		return figure_bytes(x);
-	if (unit == UNIT_SIGNED_NS)
+	case UNIT_SIGNED_NS:
 		append(f.text, sizeof(f.text), "%s%s", x > 0 ? "+" : "", figure_time(x, 3).text);
-	else if (unit == UNIT_PERCENT || unit == UNIT_GROWTH)
-		append(f.text, sizeof(f.text), unit == UNIT_GROWTH ? "%+.1f%%" : "%.1f", x);
-	else if (unit == UNIT_INDEX)
+		break;
+	case UNIT_PERCENT:
+		append(f.text, sizeof(f.text), "%.1f", x);
+		break;
+	case UNIT_GROWTH:
+		append(f.text, sizeof(f.text), "%+.1f%%", x);
+		break;
+	case UNIT_INDEX:
 		append(f.text, sizeof(f.text), "%.0f", x);
-	else
-		append(f.text, sizeof(f.text), unit == UNIT_RATE ? "%s/s" : "%s",
-		    figure_count(x).text);
+		break;
+	case UNIT_RATE:
+		append(f.text, sizeof(f.text), "%s/s", figure_count(x).text);
+		break;
+	default:
+		return figure_count(x);
+	}
 	return f;
 }
 
@@ -103,30 +115,41 @@ grid_has(const struct grid *grid, const struct column *column)
 	for (size_t i = 0; i < grid->nrows; i++) {
 		struct value value = grid_value(grid, column, i);
 
-		if (column->where & UNLESS_ALIKE ?
-			value.text != grid_value(grid, column, 0).text :
-			value.text != NULL || value.stats != NULL || !isnan(value.number))
+		if (column->where & UNLESS_ALIKE) {
+			if (value.text != grid_value(grid, column, 0).text)
+				return true;
+		} else if (value.text != NULL || value.stats != NULL || !isnan(value.number)) {
 			return true;
+		}
 	}
 	return false;
+}
+
+/* Whether a name is a key, with or without its unit. */
+static bool
+names_key(const char *name, const char *key)
+{
+	size_t size = strlen(name);
+
+	if (strncasecmp(key, name, size) != 0)
+		return false;
+	return key[size] == '\0' || text_is(key + size, "_ns") || text_is(key + size, "_bytes");
 }
 
 const struct column *
 grid_find(const struct grid *grid, const char *name, struct error *err)
 {
-	size_t size = strlen(name);
+	const struct column *columns = grid->columns;
 	char keys[sizeof(err->text)] = "";
 
-	for (const struct column *c = grid->columns; c < grid->columns + grid->ncolumns; c++)
-		if (strncasecmp(c->key, name, size) == 0 &&
-		    (c->key[size] == '\0' || text_is(c->key + size, "_ns") ||
-			text_is(c->key + size, "_bytes")))
-			return c;
-	for (const struct column *c = grid->columns; c < grid->columns + grid->ncolumns; c++) {
-		if (size > 0 && strcasecmp(c->title, name) == 0)
-			return c;
-		append(keys, sizeof(keys), "%s%s", c > grid->columns ? ", " : "", c->key);
-	}
+	for (size_t i = 0; i < grid->ncolumns; i++)
+		if (names_key(name, columns[i].key))
+			return &columns[i];
+	for (size_t i = 0; i < grid->ncolumns; i++)
+		if (*name != '\0' && strcasecmp(columns[i].title, name) == 0)
+			return &columns[i];
+	for (size_t i = 0; i < grid->ncolumns; i++)
+		append(keys, sizeof(keys), "%s%s", i > 0 ? ", " : "", columns[i].key);
 	error_set(err, "no column \"%s\"; there are: %s", name, keys);
 	return NULL;
 }
@@ -134,28 +157,59 @@ grid_find(const struct grid *grid, const char *name, struct error *err)
 struct sort_key {
 	long double number;
 	const char *text;
-	size_t place;
+	size_t place; /* Where its row is. */
 };
 
+static bool
+is_unknown(const struct sort_key *key)
+{
+	return isnan(key->number) && key->text == NULL;
+}
+
 static int
-key_order(const void *a, const void *b, void *invert)
+key_order(const void *a, const void *b, void *context)
 {
 	const struct sort_key *x = a, *y = b;
-	int order = ORDER(isnan(x->number) && x->text == NULL, isnan(y->number) && y->text == NULL);
+	const bool *invert = context;
+	int order;
 
-	if (order == 0) {
-		order =
-		    x->text != NULL ? text_order(x->text, y->text) : ORDER(y->number, x->number);
-		order = *(bool *)invert ? -order : order;
+	if (is_unknown(x) != is_unknown(y))
+		return ORDER(is_unknown(x), is_unknown(y));
+	if (x->text != NULL)
+		order = text_order(x->text, y->text);
+	else
+		order = ORDER(y->number, x->number);
+	if (order == 0)
+		return ORDER(x->place, y->place);
+	return *invert ? -order : order;
+}
+
+/*
+ * Rows are large, so each is moved once.  The row at `first` is put aside, and each hole is filled
+ * with the row that belongs there, until that is the one put aside.
+ */
+static void
+move_cycle(const struct grid *grid, struct sort_key *keys, size_t first, void *aside)
+{
+	size_t hole = first;
+
+	memcpy(aside, grid_row(grid, first), grid->row_size);
+	while (keys[hole].place != first) {
+		size_t from = keys[hole].place;
+
+		memcpy(grid_row(grid, hole), grid_row(grid, from), grid->row_size);
+		keys[hole].place = hole;
+		hole = from;
 	}
-	return order != 0 ? order : ORDER(x->place, y->place);
+	memcpy(grid_row(grid, hole), aside, grid->row_size);
+	keys[hole].place = hole;
 }
 
 void
 grid_sort(const struct grid *grid, const struct column *column, bool invert)
 {
 	struct sort_key *keys = xcalloc(grid->nrows, sizeof(*keys));
-	char *spare = xcalloc(1, grid->row_size);
+	void *aside = xcalloc(1, grid->row_size);
 
 	for (size_t i = 0; i < grid->nrows; i++) {
 		struct value value = grid_value(grid, column, i);
@@ -163,18 +217,9 @@ grid_sort(const struct grid *grid, const struct column *column, bool invert)
 		keys[i] = (struct sort_key){ value.number, value.text, i };
 	}
 	qsort_r(keys, grid->nrows, sizeof(*keys), key_order, &invert);
-
-	/* Rows are large, so each is moved once, around the cycle that it is in. */
-	for (size_t first = 0; first < grid->nrows; first++) {
-		if (keys[first].place == first)
-			continue;
-		memcpy(spare, grid_row(grid, first), grid->row_size);
-		for (size_t i = first, from; (from = keys[i].place) != i; i = from) {
-			memcpy(grid_row(grid, i), from == first ? spare : grid_row(grid, from),
-			    grid->row_size);
-			keys[i].place = i;
-		}
-	}
-	free(spare);
+	for (size_t i = 0; i < grid->nrows; i++)
+		if (keys[i].place != i)
+			move_cycle(grid, keys, i, aside);
+	free(aside);
 	free(keys);
 }

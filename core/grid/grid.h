@@ -1,12 +1,13 @@
 /*
- * Columns.  A column gives a value, not text, so that sorting, the screen and every report format
- * walk the same arrays.
+ * Rows of any kind, and their columns.  A column gives a value, not text, so that sorting, the
+ * screen and every report format walk the same arrays.
  */
 #ifndef GRID_H
 #define GRID_H
 
-#include "core/analysis/op_table.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/profile/stats.h"
 
 enum unit {
 	UNIT_TEXT,
@@ -21,8 +22,9 @@ enum unit {
 	UNIT_GROWTH, /* A percentage with its sign. */
 	UNIT_RATE,
 	UNIT_BYTES,
-	UNIT_BAR, /* 0 to 1, or -1 to 1 for UNIT_SWING. */
-	UNIT_SWING,
+	/* Pictures. */
+	UNIT_BAR,   /* From 0 to 1. */
+	UNIT_SWING, /* From -1 to 1. */
 	UNIT_SPARK
 };
 
@@ -33,7 +35,7 @@ enum {
 	IN_CSV = 4,
 	IN_REPORTS = IN_TEXT | IN_CSV,
 	EVERYWHERE = ON_SCREEN | IN_REPORTS,
-	UNLESS_ALIKE = 8, /* People are spared it if every row says the same. */
+	UNLESS_ALIKE = 8, /* People are spared the column if every row says the same. */
 	IF_VARIED = IN_REPORTS | UNLESS_ALIKE
 };
 
@@ -51,33 +53,35 @@ struct grid;
 
 struct column {
 	const char *key;
-	const char *title; /* "$" stands for the grid's scale, "@" for its unit of work, "&" for its
-			      reference. */
+	const char *title; /* With the marks that struct grid explains. */
 	enum unit unit;
 	int width;
 	int drop; /* The highest goes first when there is no room; 0 never does. */
 	unsigned where;
 	struct value (*value)(const struct grid *grid, const void *row, size_t arg);
-	size_t arg;
+	size_t arg; /* For the getter: a field's offset, or which of several things to get. */
 };
 
-/* Rows of any kind, with their columns. */
 struct grid {
 	const struct column *columns;
 	size_t ncolumns;
 	void *rows;
 	size_t nrows, row_size;
-	const struct op_table *table; /* For rows of a table. */
-	const char *name_title;	      /* Replaces the first column's title. */
-	struct scale scale;
-	double peak;	       /* What a full bar stands for. */
-	const char *reference; /* What the rows are compared with. */
-};
 
-struct grid grid_of_ops(const struct op_table *t);
-struct grid grid_of_changes(const struct op_table *t);
-struct grid grid_of_labels(const struct labels *labels);
-struct grid grid_of_history(const struct history *history);
+	/* The rest may be left zero. */
+	const void *context;	/* What the getters need beside a row. */
+	double peak;		/* What a full bar stands for. */
+	const char *name_title; /* Replaces the first column's title. */
+	struct scale scale;	/* Its name replaces "$" in a title. */
+	const char *per;	/* Replaces "@": the unit of work, such as "/RUN". */
+	const char *reference;	/* Replaces "&": what the rows are compared with. */
+
+	/*
+	 * Makes `sum`, which has room for a row, the sum of the rows from `first` on.  That row
+	 * needs no freeing.  The hook is NULL if the rows do not add up.
+	 */
+	void (*sum_rest)(const struct grid *grid, size_t first, const char *title, void *sum);
+};
 
 /* Getters for any row.  Their argument is a field's offset. */
 struct value column_text(const struct grid *grid, const void *row, size_t offset);
@@ -109,6 +113,18 @@ static inline struct value
 value_of(uint64_t n)
 {
 	return (struct value){ .number = n != UNKNOWN ? (long double)n : __builtin_nanl("") };
+}
+
+static inline struct value
+value_of_real(long double x)
+{
+	return (struct value){ .number = x };
+}
+
+static inline struct value
+value_of_text(const char *text)
+{
+	return (struct value){ .number = __builtin_nanl(""), .text = text };
 }
 
 #endif

@@ -1,54 +1,122 @@
 #include <sys/param.h>
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "tui/draw/grid_layout.h"
 
 #define NAME_ROWS 100 /* Widths go by these rows too, so that scrolling seldom changes them. */
+#define NAME_LEAST 4
 #define BAR_MOST 20
+#define BRANCH_MARK " ▸"
+#define BRANCH_WIDTH 2
+#define BUCKETS_A_CELL 8 /* Half an octave. */
+
+/* What a layout is being fitted to. */
+struct fit {
+	int width;
+	size_t first, end; /* The rows that will be shown. */
+};
+
+static int
+branch_width(struct value value)
+{
+	return value.branch ? BRANCH_WIDTH : 0;
+}
 
 static int
 value_width(const struct grid_layout *layout, const struct column *column, size_t row)
 {
 	struct value value = grid_value(&layout->grid, column, row);
 
-	if (column->unit == UNIT_TEXT)
-		return value.text != NULL ?
-		    text_width(value.text) + value.branch * 2 + value.indent :
-		    1;
-	return (int)strlen(grid_figure(&layout->grid, column, value).text);
+	if (column->unit != UNIT_TEXT)
+		return (int)strlen(grid_figure(&layout->grid, column, value).text);
+	if (value.text == NULL)
+		return 1;
+	return value.indent + text_width(value.text) + branch_width(value);
+}
+
+static int
+widest_value(
+    const struct grid_layout *layout, const struct column *column, size_t first, size_t end)
+{
+	int widest = 0;
+
+	for (size_t row = first; row < end; row++) {
+		int width = value_width(layout, column, row);
+
+		widest = MAX(widest, width);
+	}
+	return widest;
+}
+
+static bool
+is_picture(enum unit unit)
+{
+	return unit == UNIT_BAR || unit == UNIT_SWING || unit == UNIT_SPARK;
+}
+
+/* The first column names the row, and is always there. */
+static bool
+is_name(const struct grid_layout *layout, const struct column *column)
+{
+	return column == layout->grid.columns;
+}
+
+/* The width in which no value would be cut. */
+static int
+content_width(const struct grid_layout *layout, const struct column *column, const struct fit *fit)
+{
+	int width = 0;
+
+	if (!is_picture(column->unit))
+		width = widest_value(layout, column, fit->first, fit->end);
+	if (column->unit == UNIT_TEXT && layout->where == ON_SCREEN) {
+		int top_width = widest_value(layout, column, 0, MIN(NAME_ROWS, layout->grid.nrows));
+
+		width = MAX(width, top_width);
+	}
+	if (is_name(layout, column) && fit->end < layout->grid.nrows)
+		width = MAX(width, (int)strlen("(99999 more)"));
+	return width;
+}
+
+static struct place
+measure_place(const struct grid_layout *layout, const struct column *column, const struct fit *fit)
+{
+	int title = text_width(grid_title(&layout->grid, column).text);
+	int content = content_width(layout, column, fit), usual;
+	struct place place = { .column = column };
+
+	if (column == layout->sorted)
+		title++; /* For the arrow. */
+	usual = MAX(column->width, title);
+	place.wanted = MAX(title, content);
+	if (column->unit != UNIT_TEXT) {
+		place.width = MAX(usual, place.wanted);
+		place.wanted = place.width;
+	} else if (is_name(layout, column)) {
+		/* On a wide screen, whole names are worth more than more columns. */
+		int most = MAX(usual, fit->width * 3 / 10);
+
+		place.width = MIN(place.wanted, most);
+		if (layout->where == ON_SCREEN)
+			place.width = MAX(place.width, usual);
+	} else {
+		place.width = MIN(place.wanted, usual);
+	}
+	if (column->unit == UNIT_BAR && fit->width > 0)
+		place.wanted = BAR_MOST;
+	return place;
 }
 
 static void
-add_place(
-    struct grid_layout *layout, const struct column *column, int room, size_t first, size_t end)
+add_place(struct grid_layout *layout, const struct column *column, const struct fit *fit)
 {
-	int title = text_width(grid_title(&layout->grid, column).text) + (column == layout->sorted);
-	struct place place = { column, MAX(column->width, title), title };
+	bool needed = is_name(layout, column) || column == layout->sorted;
 
-	if (layout->nplaces == LAYOUT_COLUMNS ||
-	    (column != layout->grid.columns && column != layout->sorted &&
-		!grid_has(&layout->grid, column)))
-		return;
-	for (size_t i = first; i < end && column->unit < UNIT_BAR; i++)
-		place.wanted = MAX(place.wanted, value_width(layout, column, i));
-	for (size_t i = 0; i < MIN(NAME_ROWS, layout->grid.nrows) && column->unit == UNIT_TEXT &&
-	     layout->where == ON_SCREEN;
-	     i++)
-		place.wanted = MAX(place.wanted, value_width(layout, column, i));
-	if (column == layout->grid.columns && end < layout->grid.nrows)
-		place.wanted = MAX(place.wanted, (int)strlen("(99999 more)"));
-	/* On a wide screen, whole names are worth more than more columns. */
-	if (column->unit == UNIT_TEXT)
-		place.width = column == layout->grid.columns ?
-		    MAX(layout->where == ON_SCREEN ? place.width : 0,
-			MIN(place.wanted, MAX(place.width, room * 3 / 10))) :
-		    MIN(place.wanted, place.width);
-	else
-		place.wanted = place.width = MAX(place.width, place.wanted);
-	if (column->unit == UNIT_BAR && room > 0)
-		place.wanted = BAR_MOST;
-	layout->places[layout->nplaces++] = place;
+	if (layout->nplaces < LAYOUT_COLUMNS && (needed || grid_has(&layout->grid, column)))
+		layout->places[layout->nplaces++] = measure_place(layout, column, fit);
 }
 
 static bool
@@ -61,33 +129,52 @@ is_placed(const struct grid_layout *layout, const struct column *column)
 }
 
 static void
-add_places(struct grid_layout *layout, int room, size_t first, size_t end)
+add_usual_places(struct grid_layout *layout, const struct fit *fit)
 {
-	const struct grid *grid = &layout->grid;
+	for (size_t i = 1; i < layout->grid.ncolumns; i++) {
+		const struct column *column = &layout->grid.columns[i];
+
+		if ((column->where & layout->where) != 0 || column == layout->sorted)
+			add_place(layout, column, fit);
+	}
+}
+
+static void
+add_chosen_places(struct grid_layout *layout, const struct fit *fit)
+{
 	struct error err;
 
-	layout->nplaces = 0;
-	for (const struct column *c = grid->columns; c < grid->columns + grid->ncolumns; c++)
-		if (c == grid->columns ||
-		    (layout->chosen == NULL && (c->where & layout->where || c == layout->sorted)))
-			add_place(layout, c, room, first, end);
-	for (const char *const *key = layout->chosen; key != NULL && *key != NULL; key++) {
-		const struct column *c = grid_find(grid, *key, &err);
+	for (const char *const *key = layout->chosen; *key != NULL; key++) {
+		const struct column *column = grid_find(&layout->grid, *key, &err);
 
-		if (c != NULL && !is_placed(layout, c))
-			add_place(layout, c, room, first, end);
+		if (column != NULL && !is_placed(layout, column))
+			add_place(layout, column, fit);
 	}
+}
+
+static void
+add_places(struct grid_layout *layout, const struct fit *fit)
+{
+	layout->nplaces = 0;
+	if (layout->grid.ncolumns > 0)
+		add_place(layout, &layout->grid.columns[0], fit);
+	if (layout->chosen != NULL)
+		add_chosen_places(layout, fit);
+	else
+		add_usual_places(layout, fit);
 	if (layout->sorted != NULL && !is_placed(layout, layout->sorted))
-		add_place(layout, layout->sorted, room, first, end);
+		add_place(layout, layout->sorted, fit);
 }
 
 /* Text needs two blanks after a number, or it reads as the number's unit. */
 static int
 gap_before(const struct grid_layout *layout, size_t i)
 {
-	return i == 0								      ? 0 :
-	    layout->places[i].column->unit == UNIT_TEXT || layout->where != ON_SCREEN ? 2 :
-											1;
+	if (i == 0)
+		return 0;
+	if (layout->places[i].column->unit == UNIT_TEXT || layout->where != ON_SCREEN)
+		return 2;
+	return 1;
 }
 
 static int
@@ -100,56 +187,87 @@ total_width(const struct grid_layout *layout)
 	return width;
 }
 
-/* Columns of one priority go together.  Of those that the user chose, the last goes first. */
+/*
+ * The highest rank is dropped first, and 0 never is.  Columns of one priority go together.  Of
+ * those that the user chose, the last goes first.
+ */
+static int
+drop_rank(const struct grid_layout *layout, size_t i)
+{
+	const struct column *column = layout->places[i].column;
+
+	if (i == 0 || column == layout->sorted)
+		return 0;
+	return layout->chosen != NULL ? (int)i : column->drop;
+}
+
+/* Returns false if no column may be dropped. */
 static bool
 drop_some(struct grid_layout *layout)
 {
-	const struct column *worst = NULL;
-	size_t kept = 1;
+	size_t kept = 0;
+	int highest = 0;
 
-	for (size_t i = 1; i < layout->nplaces; i++) {
-		const struct column *c = layout->places[i].column;
-
-		if (c != layout->sorted &&
-		    (layout->chosen != NULL || c->drop > (worst != NULL ? worst->drop : 0)))
-			worst = c;
-	}
-	if (worst == NULL)
+	for (size_t i = 0; i < layout->nplaces; i++)
+		highest = MAX(highest, drop_rank(layout, i));
+	if (highest == 0)
 		return false;
-	for (size_t i = 1; i < layout->nplaces; i++) {
-		const struct column *c = layout->places[i].column;
-
-		if (c == layout->sorted ||
-		    (layout->chosen != NULL ? c != worst : c->drop != worst->drop))
+	for (size_t i = 0; i < layout->nplaces; i++)
+		if (drop_rank(layout, i) != highest)
 			layout->places[kept++] = layout->places[i];
-	}
 	layout->nplaces = kept;
 	return true;
+}
+
+/* Gives spare cells to the columns of one unit that want more, and returns what is left. */
+static int
+widen(struct grid_layout *layout, enum unit unit, int spare)
+{
+	for (size_t i = 0; i < layout->nplaces && spare > 0; i++) {
+		struct place *place = &layout->places[i];
+		int more = MIN(spare, place->wanted - place->width);
+
+		if (place->column->unit == unit && more > 0) {
+			place->width += more;
+			spare -= more;
+		}
+	}
+	return spare;
 }
 
 int
 grid_layout_fit(struct grid_layout *layout, int width, size_t first, size_t end)
 {
+	struct fit fit = { width, first, MIN(end, layout->grid.nrows) };
 	int spare;
 
-	add_places(layout, width, first, MIN(end, layout->grid.nrows));
+	add_places(layout, &fit);
 	while (total_width(layout) > width && drop_some(layout))
 		continue;
 	spare = width - total_width(layout);
-	if (spare < 0)
-		layout->places[0].width =
-		    MAX(layout->places[0].width + spare, MIN(4, layout->places[0].width));
-	for (enum unit unit = UNIT_TEXT; unit <= UNIT_BAR; unit += UNIT_BAR)
-		for (size_t i = 0; i < layout->nplaces && spare > 0; i++) {
-			struct place *place = &layout->places[i];
-			int more = place->column->unit == unit ?
-			    MAX(0, MIN(spare, place->wanted - place->width)) :
-			    0;
+	if (spare < 0) {
+		struct place *name = &layout->places[0];
+		int least = MIN(NAME_LEAST, name->width);
 
-			place->width += more;
-			spare -= more;
-		}
+		name->width = MAX(name->width + spare, least);
+	} else {
+		spare = widen(layout, UNIT_TEXT, spare);
+		widen(layout, UNIT_BAR, spare);
+	}
 	return total_width(layout);
+}
+
+/* Text goes from A to Z unless it is inverted, and numbers from large to small. */
+static const char *
+sort_arrow(const struct grid_layout *layout, const struct column *column)
+{
+	bool ascending = column->unit == UNIT_TEXT;
+
+	if (column != layout->sorted)
+		return "";
+	if (layout->inverted)
+		ascending = !ascending;
+	return ascending ? "▲" : "▼";
 }
 
 void
@@ -157,18 +275,14 @@ grid_layout_draw_heading(const struct grid_layout *layout, struct pen pen)
 {
 	for (size_t i = 0; i < layout->nplaces; i++) {
 		const struct column *column = layout->places[i].column;
-		bool sorted = column == layout->sorted, text = column->unit == UNIT_TEXT;
-		enum role role = sorted ? ROLE_SORTED : ROLE_HEADING;
+		enum role role = column == layout->sorted ? ROLE_SORTED : ROLE_HEADING;
 		int width = layout->places[i].width;
 		char title[64];
 
-		snprintf(title, sizeof(title), "%s%s",
-		    !sorted			 ? "" :
-			layout->inverted != text ? "▲" :
-						   "▼",
+		snprintf(title, sizeof(title), "%s%s", sort_arrow(layout, column),
 		    grid_title(&layout->grid, column).text);
 		pen.x += gap_before(layout, i);
-		if (text || column->unit == UNIT_SPARK)
+		if (column->unit == UNIT_TEXT || column->unit == UNIT_SPARK)
 			pen_field(&pen, role, title, width, 0);
 		else
 			pen_right(&pen, role, title, width);
@@ -179,77 +293,102 @@ grid_layout_draw_heading(const struct grid_layout *layout, struct pen pen)
 static void
 draw_swing(struct pen *pen, double fraction, bool noise, int width)
 {
-	int half = width / 2, left = fraction < 0 && !noise ? (int)lround(-fraction * half * 2) : 0;
+	int half = width / 2;
+	int left_halves = 0; /* The bar to the left, in half cells. */
 
-	pen->x += half - (left + 1) / 2;
-	pen_repeat(pen, ROLE_FASTER, "▐", left % 2);
-	pen_repeat(pen, ROLE_FASTER, "█", left / 2);
+	if (noise)
+		fraction = 0;
+	if (fraction < 0)
+		left_halves = (int)lround(-fraction * half * 2);
+	pen->x += half - (left_halves + 1) / 2;
+	pen_repeat(pen, ROLE_FASTER, "▐", left_halves % 2);
+	pen_repeat(pen, ROLE_FASTER, "█", left_halves / 2);
 	pen_text(pen, ROLE_RULE, "│");
-	pen_bar(pen, ROLE_SLOWER, noise ? 0 : fraction, width - half - 1);
+	pen_bar(pen, ROLE_SLOWER, fraction, width - half - 1);
 }
 
-/* Half an octave a cell, from the fastest percent of the calls.  The last cell takes the rest. */
+/* A histogram that starts at the fastest percent of the calls.  The last cell takes the rest. */
 static void
 draw_spark(struct pen *pen, const struct stats *s, int width)
 {
 	const struct histogram *h = &s->histogram;
-	unsigned first = histogram_bucket_at(h, s->calls / 100 + 1) / 8;
+	unsigned first = histogram_bucket_at(h, s->calls / 100 + 1) / BUCKETS_A_CELL;
 	double cells[64] = { 0 }, peak = 0;
 
 	width = MIN(width, (int)COUNT(cells));
 	for (unsigned b = h->first; b < h->first + h->n; b++) {
-		double *cell = &cells[MIN(less(b / 8, first), (unsigned)width - 1)];
+		size_t cell = MIN(less(b / BUCKETS_A_CELL, first), (unsigned)width - 1);
 
-		peak = fmax(peak, *cell += (double)histogram_count(h, b));
+		cells[cell] += (double)histogram_count(h, b);
+		peak = fmax(peak, cells[cell]);
 	}
 	for (int i = 0; i < width; i++)
 		pen_level(pen, ROLE_TEXT, cells[i] >= peak / 100 ? cells[i] / peak : 0);
 }
 
 static void
-draw_value(const struct grid_layout *layout, struct pen *pen, const struct place *place,
-    struct value value)
+draw_text(struct pen *pen, struct value value, int width, int shift)
 {
-	enum unit unit = place->column->unit;
-	enum role role = ROLE_TEXT;
-	int end = pen->x + place->width;
+	int indent = MIN(value.indent, width / 3);
+	int room = width - indent - branch_width(value);
+	int wanted = text_width(value.text);
 
-	if (unit == UNIT_CHANGE && !value.noise && !isnan(value.number))
-		role = value.number > 0 ? ROLE_SLOWER : ROLE_FASTER;
-	if (unit == UNIT_TEXT && value.text != NULL) {
-		int indent = MIN(value.indent, place->width / 3);
+	pen->x += indent;
+	pen_field(pen, ROLE_TEXT, value.text, MIN(wanted, room), shift);
+	if (value.branch)
+		pen_text(pen, ROLE_QUIET, BRANCH_MARK);
+}
 
-		pen->x += indent;
-		pen_field(pen, role, value.text,
-		    MIN(text_width(value.text), place->width - indent - value.branch * 2),
-		    layout->shift);
-		if (value.branch)
-			pen_text(pen, ROLE_QUIET, " ▸");
-	} else if (unit == UNIT_BAR) {
-		pen_bar(pen, ROLE_BAR, (double)value.number, place->width);
-	} else if (unit == UNIT_SWING) {
-		draw_swing(pen, (double)value.number, value.noise, place->width);
-	} else if (unit == UNIT_SPARK && value.stats != NULL) {
-		draw_spark(pen, value.stats, place->width);
-	} else if (unit != UNIT_TEXT && unit != UNIT_SPARK) {
-		pen_right(
-		    pen, role, grid_figure(&layout->grid, place->column, value).text, place->width);
-	}
-	pen->x = end;
+static enum role
+figure_role(enum unit unit, struct value value)
+{
+	if (unit != UNIT_CHANGE || value.noise || isnan(value.number))
+		return ROLE_TEXT;
+	return value.number > 0 ? ROLE_SLOWER : ROLE_FASTER;
 }
 
 static void
-draw_values(const struct grid_layout *layout, struct pen pen, const void *row, bool sum)
+draw_value(
+    const struct grid_layout *layout, struct pen pen, const struct place *place, struct value value)
+{
+	const struct column *column = place->column;
+
+	switch (column->unit) {
+	case UNIT_TEXT:
+		if (value.text != NULL)
+			draw_text(&pen, value, place->width, layout->shift);
+		break;
+	case UNIT_BAR:
+		pen_bar(&pen, ROLE_BAR, (double)value.number, place->width);
+		break;
+	case UNIT_SWING:
+		draw_swing(&pen, (double)value.number, value.noise, place->width);
+		break;
+	case UNIT_SPARK:
+		if (value.stats != NULL)
+			draw_spark(&pen, value.stats, place->width);
+		break;
+	default:
+		pen_right(&pen, figure_role(column->unit, value),
+		    grid_figure(&layout->grid, column, value).text, place->width);
+		break;
+	}
+}
+
+/* A sum has no bar, and is blank where it has no figure. */
+static void
+draw_values(const struct grid_layout *layout, struct pen pen, const void *row, bool is_sum)
 {
 	for (size_t i = 0; i < layout->nplaces; i++) {
-		const struct column *column = layout->places[i].column;
-		struct value value = column->value(&layout->grid, row, column->arg);
+		const struct place *place = &layout->places[i];
+		struct value value = place->column->value(&layout->grid, row, place->column->arg);
+		bool no_figure = i > 0 && isnan(value.number);
+		bool blank = is_sum && (no_figure || place->column->unit == UNIT_BAR);
 
 		pen.x += gap_before(layout, i);
-		if (sum && (column->unit == UNIT_BAR || (i > 0 && isnan(value.number))))
-			pen.x += layout->places[i].width;
-		else
-			draw_value(layout, &pen, &layout->places[i], value);
+		if (!blank)
+			draw_value(layout, pen, place, value);
+		pen.x += place->width;
 	}
 }
 
@@ -262,49 +401,48 @@ grid_layout_draw_row(const struct grid_layout *layout, struct pen pen, const voi
 void
 grid_layout_draw_rest(const struct grid_layout *layout, struct pen pen, size_t first)
 {
-	const struct op_table *t = layout->grid.table;
+	const struct grid *grid = &layout->grid;
 	char title[48];
-	struct op_row sum = { .title = title };
+	void *sum;
 
-	snprintf(title, sizeof(title), "(%zu more)", layout->grid.nrows - first);
-	/* Times on different devices do not add. */
-	if (t == NULL || (t->query.device == NULL && t->devices.n > 1)) {
+	snprintf(title, sizeof(title), "(%zu more)", grid->nrows - first);
+	if (grid->sum_rest == NULL) {
 		pen_text(&pen, ROLE_TEXT, title);
 		return;
 	}
-	for (size_t i = first; i < t->rows.n; i++) {
-		struct op_row row = t->rows.at[i];
-
-		if (row.whole.calls == UNKNOWN && row.stats.total_ns == UNKNOWN) /* Gaps. */
-			row.stats.calls = row.sums.calls = row.whole.calls = row.stats.total_ns = 0;
-		op_row_add(&sum, &row);
-	}
-	sum.stats = (struct stats){ .sum_squares = SQUARES_UNKNOWN,
-		.calls = sum.stats.calls,
-		.total_ns = UNKNOWN,
-		.self_ns = sum.stats.self_ns,
-		.min_ns = UNKNOWN,
-		.max_ns = UNKNOWN };
-	sum.sums.total_ns = sum.whole.total_ns = UNKNOWN;
-	draw_values(layout, pen, &sum, true);
+	sum = xcalloc(1, grid->row_size);
+	grid->sum_rest(grid, first, title, sum);
+	draw_values(layout, pen, sum, true);
+	free(sum);
 }
 
 void
 grid_layout_draw(const struct grid_layout *layout, struct pen pen, int end)
 {
+	size_t nrows = layout->grid.nrows;
+
 	grid_layout_draw_heading(layout, pen);
-	for (size_t i = 0; ++pen.y < end && i < layout->grid.nrows; i++)
-		if (pen.y == end - 1 && i + 1 < layout->grid.nrows)
+	pen.y++;
+	for (size_t i = 0; i < nrows && pen.y < end; i++) {
+		bool last_line = pen.y == end - 1;
+
+		if (last_line && i + 1 < nrows)
 			grid_layout_draw_rest(layout, pen, i);
 		else
 			grid_layout_draw_row(layout, pen, grid_row(&layout->grid, i));
+		pen.y++;
+	}
 }
 
 const struct column *
 grid_layout_column_at(const struct grid_layout *layout, int x)
 {
-	for (size_t i = 0; i < layout->nplaces; i++)
-		if ((x -= gap_before(layout, i) + layout->places[i].width) < 0)
+	int edge = 0;
+
+	for (size_t i = 0; i < layout->nplaces; i++) {
+		edge += gap_before(layout, i) + layout->places[i].width;
+		if (x < edge)
 			return layout->places[i].column;
+	}
 	return NULL;
 }

@@ -16,6 +16,7 @@ struct grid_layout {
 	const char *const *chosen; /* The keys of the columns to show, then NULL; or NULL. */
 	int shift;		   /* How far long texts are scrolled. */
 
+	/* grid_layout_fit() sets these. */
 	struct place {
 		const struct column *column;
 		int width, wanted;
@@ -30,7 +31,7 @@ void grid_layout_draw_heading(const struct grid_layout *layout, struct pen pen);
 
 void grid_layout_draw_row(const struct grid_layout *layout, struct pen pen, const void *row);
 
-/* "(13 more)": the sum of a table's rows from `first` on. */
+/* "(13 more)": the rows from `first` on, with their sum if they add up. */
 void grid_layout_draw_rest(const struct grid_layout *layout, struct pen pen, size_t first);
 
 /* The heading and as many rows as fit above `end`, the last of which may be that sum. */

@@ -27,8 +27,8 @@ alarms(size_t runs, double slowdown, double threshold)
 			old[i] = 1e6 * (1 + 0.05 * normal(&seed));
 			new[i] = 1e6 * (1 + 0.05 * normal(&seed)) * slowdown;
 		}
-		count +=
-		    regression_of_times(old, runs, new, runs, threshold).ruling == RULING_SLOWER;
+		if (regression_of_times(old, runs, new, runs, threshold).ruling == RULING_SLOWER)
+			count++;
 	}
 	printf("%zu runs, %g times as slow, threshold %g%%: %.2f%% alarms\n", runs, slowdown,
 	    threshold, 100 * count / TRIALS);
@@ -37,8 +37,10 @@ alarms(size_t runs, double slowdown, double threshold)
 
 TEST(false_alarms_are_rare_even_with_few_runs_or_no_threshold)
 {
-	assert_true(alarms(200, 1, 3) < 1 && alarms(200, 1, 0) < 1 && alarms(20, 1, 3) < 1 &&
-	    alarms(5, 1, 3) < 2);
+	assert_true(alarms(200, 1, 3) < 1);
+	assert_true(alarms(200, 1, 0) < 1);
+	assert_true(alarms(20, 1, 3) < 1);
+	assert_true(alarms(5, 1, 3) < 2);
 }
 
 TEST(a_slowdown_of_six_percent_is_caught)

@@ -1,7 +1,7 @@
 /* Windows, shares and the WHY line, on a simulated job. */
 #include <math.h>
 
-#include "core/analysis/row_changes.h"
+#include "core/analysis/why.h"
 #include "core/profile/merge.h"
 #include "tests/unit/unit.h"
 
