@@ -9,9 +9,9 @@
 #include <string.h>
 
 #include "collectors/engines/loader.h"
-#include "core/probe/adapter.h"
 #include "core/base/base.h"
 #include "core/base/hash.h"
+#include "core/probe/adapter.h"
 
 #define EXPORT __attribute__((visibility("default")))
 

@@ -169,7 +169,7 @@ unquote_cell(char *cell, char separator)
 }
 
 size_t
-split_cells(char *line, char separator, char **cells, size_t most)
+parse_cells(char *line, char separator, char **cells, size_t most)
 {
 	size_t n = 0;
 

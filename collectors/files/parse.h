@@ -17,6 +17,6 @@ const char *parse_time(const char *text, uint64_t *ns);
 uint64_t parse_time_after(const char *line, const char *words);
 
 /* Splits a row in place, minding quotes, and trims its cells.  Returns how many. */
-size_t split_cells(char *line, char separator, char **cells, size_t most);
+size_t parse_cells(char *line, char separator, char **cells, size_t most);
 
 #endif

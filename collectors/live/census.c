@@ -6,14 +6,14 @@
 #include "collectors/live/proc.h"
 #include "collectors/live/reader/reader.h"
 
-#define ENTRY(field) offsetof(struct entry, field)
+#define ENTRY(field) offsetof(struct census_entry, field)
 
 /* A process may have several segments, which share one entry. */
-static struct entry *
+static struct census_entry *
 entry_of(struct census *census, const struct reader *r)
 {
 	const struct source *s = r->source;
-	struct entry *entry;
+	struct census_entry *entry;
 
 	EACH(known, census->entries)
 		if (known->pid == s->pid)
@@ -28,7 +28,7 @@ entry_of(struct census *census, const struct reader *r)
 }
 
 static void
-add_counts(struct entry *entry, const struct source *s)
+add_counts(struct census_entry *entry, const struct source *s)
 {
 	EACH(series, s->series)
 		entry->runs += series->counts.stats.calls;
@@ -60,7 +60,8 @@ count_segment(struct census *census, const struct segment_path *segment)
 }
 
 static bool
-has_ancestor(const struct census *census, const struct processes *list, const struct entry *entry)
+has_ancestor(
+    const struct census *census, const struct processes *list, const struct census_entry *entry)
 {
 	EACH(other, census->entries)
 		if (other != entry && proc_descends(list, (pid_t)entry->pid, (pid_t)other->pid))
@@ -126,5 +127,5 @@ grid_of_census(const struct census *census)
 		.ncolumns = COUNT(census_columns),
 		.rows = census->entries.at,
 		.nrows = census->entries.n,
-		.row_size = sizeof(struct entry) };
+		.row_size = sizeof(struct census_entry) };
 }

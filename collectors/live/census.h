@@ -3,16 +3,17 @@
 #define CENSUS_H
 
 #include "core/grid/grid.h"
+#include "core/profile/profile.h"
 
 /* One process. */
-struct entry {
+struct census_entry {
 	uint64_t pid, rank, elapsed_ns, runs, calls;
 	const char *engine, *command;
 };
 
 struct census {
 	struct profile profile; /* Holds the texts, and notes on what could not be read. */
-	VEC(struct entry) entries;
+	VEC(struct census_entry) entries;
 };
 
 /*

@@ -3,6 +3,7 @@
 #define CAVEATS_H
 
 #include "core/analysis/row_changes.h"
+#include "core/analysis/why.h"
 
 struct caveats {
 	bool host_time;		   /* GPU kernels were not measured. */

@@ -4,6 +4,7 @@
 #include "core/analysis/noise.h"
 #include "core/analysis/regression.h"
 #include "core/base/units.h"
+#include "core/segment/run_rules.h"
 
 const char *const ruling_names[] = {
 	[RULING_SAME] = "no change",
@@ -103,7 +104,7 @@ times_of(const struct profile *p, const char *label)
 
 	history_build(&history, p, &q, HISTORY_MAX);
 	EACH(past, history.runs) {
-		bool warm_up = past->run.index == 0;
+		bool warm_up = run_is_warm_up(past->run.index);
 
 		if (!warm_up)
 			*PUSH(times.ns) = (double)past->run.duration_ns;

@@ -5,6 +5,7 @@
 
 #include "core/analysis/noise.h"
 #include "core/analysis/run_summary.h"
+#include "core/segment/run_rules.h"
 
 #define SPREAD_RUNS 256	     /* Enough for a spread, and few enough to sort at every refresh. */
 #define INCUMBENT_WEIGHT 1.5 /* The label on the screen keeps its place in a close race. */
@@ -77,7 +78,7 @@ measure_spread(struct run_summary *runs, const struct profile *p, const struct q
 
 	history_build(&history, p, q, MAX(NOISE_LEAST_FOR_SPREAD, SPREAD_RUNS / p->sources.n));
 	EACH(past, history.runs) {
-		bool warm_up = past->run.index == 0;
+		bool warm_up = run_is_warm_up(past->run.index);
 
 		if (!warm_up || history.runs.n == 1)
 			*PUSH(times) = (double)past->run.duration_ns;
@@ -104,7 +105,7 @@ offer_kept_runs(struct run_summary *runs, const struct source *s, const struct s
 	for (enum kept kind = 0; kind < KEPT_RUNS; kind++) {
 		const struct breakdown *offered = &series->kept[kind];
 		const struct breakdown *rival = runs->kept[kind].breakdown;
-		bool warm_up = offered->run.index == 0;
+		bool warm_up = run_is_warm_up(offered->run.index);
 
 		if (!offered->valid)
 			continue;

@@ -2,11 +2,10 @@
 #ifndef RUN_TREND_H
 #define RUN_TREND_H
 
-#include "core/analysis/run_summary.h"
+#include "core/analysis/latest_runs.h"
 
 struct run_trend {
-	const struct history *history;
-	size_t first, count; /* Which of its runs are in the trend. */
+	struct latest_runs runs;
 	double low_ns, high_ns;
 };
 

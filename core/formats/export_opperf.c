@@ -2,11 +2,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/base/markdown.h"
 #include "core/analysis/bench_cases.h"
+#include "core/base/json_writer.h"
+#include "core/base/markdown.h"
 #include "core/base/units.h"
 #include "core/formats/export.h"
-#include "core/base/json_writer.h"
 #include "core/formats/python_literal.h"
 
 /* clang-format off */

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
+#include "core/analysis/run_summary.h"
 #include "core/base/hash.h"
 #include "core/base/json_writer.h"
-#include "core/analysis/run_summary.h"
 #include "core/formats/released.h"
 #include "core/formats/snapshot.h"
 #include "core/profile/fields.h"

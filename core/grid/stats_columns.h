@@ -2,8 +2,8 @@
 #ifndef STATS_COLUMNS_H
 #define STATS_COLUMNS_H
 
-#include "core/profile/stats.h"
 #include "core/grid/grid.h"
+#include "core/profile/stats.h"
 
 struct value column_mean(const struct grid *grid, const void *row, size_t offset);
 struct value column_std(const struct grid *grid, const void *row, size_t offset);

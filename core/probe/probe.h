@@ -13,8 +13,8 @@
 
 #define OPTOP_NO_INLINE
 #include "core/probe/adapter.h"
-#include "core/segment/limits.h"
 #include "core/segment/layout.h"
+#include "core/segment/limits.h"
 
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)

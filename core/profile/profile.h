@@ -5,9 +5,9 @@
 #ifndef PROFILE_H
 #define PROFILE_H
 
-#include "core/segment/limits.h"
-#include "core/profile/stats.h"
 #include "core/base/text.h"
+#include "core/profile/stats.h"
+#include "core/segment/limits.h"
 
 #define HOST_DEVICE "cpu"
 #define GAPS_NAME "[gaps]" /* Variants of this name are not ops: they split the gaps by node. */

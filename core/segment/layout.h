@@ -12,8 +12,8 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#include "core/segment/limits.h"
 #include "core/segment/bucket.h"
+#include "core/segment/limits.h"
 
 #define SEG_NAME "optop"
 #define SEG_MAGIC UINT64_C(0x676573706f74706f) /* "optopseg" */

@@ -65,7 +65,8 @@ read_request(struct server *server, struct error *err)
 		wire.at += size;
 		if (server->words.n == 1 && text_starts(word, STREAM_CHOICE)) {
 			/* One that was not offered counts as 1. */
-			long long version = strtonum(word + strlen(STREAM_CHOICE), 1, STREAM_VERSION, NULL);
+			long long version =
+			    strtonum(word + strlen(STREAM_CHOICE), 1, STREAM_VERSION, NULL);
 
 			server->stream.version = version != 0 ? (unsigned)version : 1;
 			free(word);
@@ -214,7 +215,8 @@ server_free(struct server *server)
 int
 cmd_stream(struct error *err)
 {
-	struct server server = { .stream = { &server.mirror, .version = 1 }, .watch.status.exit_status = -1 };
+	struct server server = { .stream = { &server.mirror, .version = 1 },
+		.watch.status.exit_status = -1 };
 
 	printf(STREAM_OFFER "%d\n" STREAM_GREETING, STREAM_VERSION);
 	fflush(stdout);

@@ -3,6 +3,7 @@
 
 #include "collectors/live/census.h"
 #include "core/grid/grid.h"
+#include "core/grid/op_columns.h"
 #include "tui/cli/complete.h"
 #include "tui/cli/option_table.h"
 #include "tui/draw/theme.h"

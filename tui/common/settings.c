@@ -4,6 +4,7 @@
 #include "collectors/paths.h"
 #include "core/base/choice.h"
 #include "core/grid/grid.h"
+#include "core/grid/op_columns.h"
 #include "tui/common/settings.h"
 #include "tui/draw/config_file.h"
 

@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "core/grid/bench_columns.h"
+#include "core/grid/op_columns.h"
 #include "tui/dashboard/configure.h"
 #include "tui/report/atomic_file.h"
 

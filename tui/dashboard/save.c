@@ -1,6 +1,7 @@
 #include <time.h>
 
 #include "core/formats/snapshot.h"
+#include "core/grid/op_columns.h"
 #include "tui/dashboard/refresh.h"
 #include "tui/dashboard/save.h"
 #include "tui/report/atomic_file.h"

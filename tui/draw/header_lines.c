@@ -46,8 +46,8 @@ draw_trend(struct pen pen, const struct op_table *t, const struct history *histo
 	if (width < TREND_WIDTH_MIN)
 		return;
 	trend = run_trend_of(history, t->runs.kept[KEPT_BEST].breakdown, (size_t)width);
-	pen.x = end - (int)trend.count;
-	for (size_t i = 0; i < trend.count; i++)
+	pen.x = end - (int)trend.runs.n;
+	for (size_t i = 0; i < trend.runs.n; i++)
 		pen_level(&pen, ROLE_BAR, run_trend_level(&trend, i));
 }
 

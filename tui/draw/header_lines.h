@@ -4,6 +4,7 @@
 
 #include "core/analysis/row_changes.h"
 #include "core/analysis/straggler.h"
+#include "core/analysis/why.h"
 #include "tui/draw/canvas.h"
 #include "tui/draw/header_words.h"
 

@@ -42,7 +42,7 @@ draw_bin(
 }
 
 void
-draw_histogram(struct area area, int x, int width, const struct stats *stats)
+histogram_chart_draw(struct area area, int x, int width, const struct stats *stats)
 {
 	int rows = MAX(area.end - area.y - 1, 1); /* Below the heading. */
 	int bar_width = MAX(width - FIGURES_WIDTH, 0);

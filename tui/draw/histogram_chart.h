@@ -5,6 +5,6 @@
 #include "core/profile/stats.h"
 #include "tui/draw/area.h"
 
-void draw_histogram(struct area area, int x, int width, const struct stats *stats);
+void histogram_chart_draw(struct area area, int x, int width, const struct stats *stats);
 
 #endif

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/analysis/bench_cases.h"
+#include "core/analysis/run_summary.h"
 #include "core/base/choice.h"
 #include "core/formats/snapshot.h"
 #include "tui/report/atomic_file.h"

@@ -2,6 +2,9 @@
 
 #include "core/analysis/calls.h"
 #include "core/grid/bench_columns.h"
+#include "core/grid/call_columns.h"
+#include "core/grid/op_columns.h"
+#include "core/grid/run_columns.h"
 #include "tui/draw/header_lines.h"
 #include "tui/report/report_table.h"
 

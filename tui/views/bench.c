@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "core/grid/bench_columns.h"
+#include "tui/draw/histogram_chart.h"
 #include "tui/views/shared/notice.h"
 #include "tui/views/view.h"
 
@@ -60,7 +61,8 @@ draw_case(const struct bench_case *selected, struct area area)
 		pen = (struct pen){ area.canvas, area.y, 1 };
 		pen_wrap(&pen, ROLE_WARNING, selected->failure, area.end);
 	} else if (has_chart) {
-		draw_histogram(area, 1, MIN(area.canvas->width - 3, 90), &selected->passes[pass]);
+		histogram_chart_draw(
+		    area, 1, MIN(area.canvas->width - 3, 90), &selected->passes[pass]);
 	}
 }
 

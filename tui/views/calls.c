@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "core/grid/call_columns.h"
 #include "tui/draw/header_lines.h"
 #include "tui/views/shared/notice.h"
 #include "tui/views/shared/summary.h"

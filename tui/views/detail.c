@@ -4,7 +4,9 @@
 #include <math.h>
 
 #include "core/analysis/row_phases.h"
+#include "core/grid/op_columns.h"
 #include "tui/draw/header_lines.h"
+#include "tui/draw/histogram_chart.h"
 #include "tui/views/ops.h"
 #include "tui/views/shared/notice.h"
 #include "tui/views/view.h"
@@ -178,7 +180,7 @@ draw_chart(struct area *area, const struct op_row *row, size_t nparts)
 	struct area chart = area_take_top(area, MIN(room - parts_rows, CHART_ROWS_MAX));
 
 	area_rule(&chart, "calls by duration");
-	draw_histogram(chart, 1, MIN(chart.canvas->width - 3, 110), &row->stats);
+	histogram_chart_draw(chart, 1, MIN(chart.canvas->width - 3, 110), &row->stats);
 }
 
 static void

@@ -1,4 +1,5 @@
 /* The Diff view: what has gained or lost time since the baseline. */
+#include "core/grid/op_columns.h"
 #include "tui/views/ops.h"
 #include "tui/views/shared/notice.h"
 #include "tui/views/shared/summary.h"

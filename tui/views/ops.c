@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "core/grid/op_columns.h"
+#include "tui/draw/histogram_chart.h"
 #include "tui/views/ops.h"
 #include "tui/views/shared/notice.h"
 #include "tui/views/shared/summary.h"
@@ -163,7 +165,7 @@ draw_pane(const struct model *model, const struct op_row *row, struct area pane)
 
 	snprintf(title, sizeof(title), "%.200s: calls by duration", row->title);
 	area_rule(&chart, title);
-	draw_histogram(chart, 1, MIN(width - 3, 90), &row->stats);
+	histogram_chart_draw(chart, 1, MIN(width - 3, 90), &row->stats);
 	if (split)
 		draw_reference(model, pane, width);
 }

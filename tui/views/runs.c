@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/analysis/latest_runs.h"
+#include "core/grid/run_columns.h"
 #include "tui/views/shared/notice.h"
 #include "tui/views/shared/summary.h"
 #include "tui/views/view.h"

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "core/formats/released.h"
 #include "collectors/files/builder.h"
 #include "collectors/files/parse.h"
+#include "core/formats/released.h"
 
 #define CELLS_MAX 512
 #define LABEL "iteration"
@@ -69,7 +69,7 @@ read_heading(struct file *f, struct csv *s, const char *line)
 	s->separator = (char)(*after != '\0' ? *after : line[strcspn(line, ",;\t|")]);
 	free(s->heading);
 	s->heading = xformat("%s", line);
-	s->n = split_cells(s->heading, s->separator, cells, CELLS_MAX);
+	s->n = parse_cells(s->heading, s->separator, cells, CELLS_MAX);
 	s->basic = false;
 	for (size_t i = 0; i < s->n; i++) {
 		s->columns[i].role = role_of(cells[i], &s->columns[i].event);
@@ -182,7 +182,7 @@ read_row(struct file *f, struct csv *s, char *line)
 	char *cells[CELLS_MAX + 1];
 	uint64_t values[CELLS_MAX] = { 0 };
 	bool has_digits = strpbrk(line, "0123456789") != NULL;
-	size_t n = split_cells(line, s->separator, cells, COUNT(cells));
+	size_t n = parse_cells(line, s->separator, cells, COUNT(cells));
 	struct run_metrics it = { s->rows };
 	int result = read_values(f, s, cells, n, values);
 

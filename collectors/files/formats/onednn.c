@@ -120,7 +120,7 @@ onednn_line(struct file *f, void *state, char *line)
 
 	if (separator == NULL)
 		return 0;
-	n = split_cells(separator + 1, *separator, all, CELLS_MAX);
+	n = parse_cells(separator + 1, *separator, all, CELLS_MAX);
 	while (n > 0 && is_preamble(cells[0])) {
 		cells++;
 		n--;

@@ -6,8 +6,8 @@
 
 #include "collectors/files/builder.h"
 #include "collectors/files/json_file.h"
-#include "core/formats/released.h"
 #include "collectors/files/parse.h"
+#include "core/formats/released.h"
 
 #define CELLS_MAX 32
 #define REPEATS_MAX 100
@@ -158,7 +158,7 @@ read_heading(struct layout *l, const char *line)
 	char *copy = xformat("%s", line), *cells[CELLS_MAX];
 
 	*l = (struct layout){ .separator = line[strcspn(line, "|\t;,")] };
-	l->n = split_cells(copy, l->separator, cells, COUNT(cells));
+	l->n = parse_cells(copy, l->separator, cells, COUNT(cells));
 	for (size_t i = 0; i < l->n; i++)
 		for (enum entry entry = 0; entry < ENTRIES; entry++)
 			if (strcasestr(cells[i], spellings[entry][1]) != NULL) {
@@ -231,7 +231,7 @@ opperf_line(struct file *f, void *state, char *line)
 	if (l->n == 0 || strchr(line, l->separator) == NULL)
 		return 0;
 	copy = xformat("%s", line);
-	n = split_cells(copy, l->separator, cells + 1, CELLS_MAX);
+	n = parse_cells(copy, l->separator, cells + 1, CELLS_MAX);
 	for (size_t i = 0; i <= CELLS_MAX; i++)
 		if (i == 0 || i > n)
 			cells[i] = none;

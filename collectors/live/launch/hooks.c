@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "collectors/engine_names.h"
-#include "collectors/paths.h"
 #include "collectors/live/launch/launch.h"
+#include "collectors/paths.h"
 
 #define PRELOAD "lib/optop/preload/liboptop-preload.so"
 #define PRELOAD_BY_PLATFORM \

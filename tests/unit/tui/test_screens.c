@@ -90,8 +90,8 @@ status_for(enum setting setting)
 static void
 add_process(struct census *census, uint64_t pid, const char *command)
 {
-	*PUSH(census->entries) =
-	    (struct entry){ pid, UNKNOWN, 90 * SECOND_NS, 700, 48000, "PyTorch 2.8.0", command };
+	*PUSH(census->entries) = (struct census_entry){ pid, UNKNOWN, 90 * SECOND_NS, 700, 48000,
+		"PyTorch 2.8.0", command };
 }
 
 static void

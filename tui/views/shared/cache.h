@@ -8,6 +8,7 @@
 #include "core/analysis/kept_ops.h"
 #include "core/analysis/row_changes.h"
 #include "core/analysis/straggler.h"
+#include "core/analysis/why.h"
 
 #define HISTORY_SHOWN 400
 

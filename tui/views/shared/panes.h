@@ -2,7 +2,7 @@
 #ifndef PANES_H
 #define PANES_H
 
-#include "tui/views/shared/area.h"
+#include "tui/draw/area.h"
 
 static inline int
 area_rows(const struct area *area)

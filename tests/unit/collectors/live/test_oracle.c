@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/optop.h"
 #include "core/analysis/run_summary.h"
+#include "core/optop.h"
 #include "tests/unit/engine.h"
 #include "tests/unit/unit.h"
 
