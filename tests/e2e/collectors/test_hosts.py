@@ -218,7 +218,9 @@ def test_rubbish(text, words):
     assert words in refusal("report", *fake_ssh(text))
 
 
-RELEASED_FILES = [SAMPLES / "snapshot-1.json", SAMPLES / "snapshot-1-files.json"]
+RELEASED_FILES = [
+    SAMPLES / name for name in ("snapshot-1.json", "snapshot-1-files.json", "ignite-basic.csv")
+]
 
 
 def test_what_a_released_optop_sent_arrives_whole():
