@@ -215,7 +215,7 @@ extern struct config config;
 extern pthread_mutex_t probe_mutex; /* Guards every field above that several threads write. */
 extern _Thread_local struct thread *thread_self;
 
-/* start.c */
+/* config.c */
 bool probe_on(void);
 /* Takes the mutex for rare work, safe from signals and cancellation.  Fails in a handler. */
 bool probe_enter(struct guard *guard);

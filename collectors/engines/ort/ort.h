@@ -47,7 +47,7 @@ struct switches {
 	void *(*enable)(void *options, const char *prefix), *(*disable)(void *options);
 };
 
-/* runs.c */
+/* sessions.c */
 
 /* Also takes a function that ends a whole session's profile.  Fails for a second copy of ORT. */
 bool runs_install(
@@ -84,7 +84,7 @@ bool options_release(struct use *use);
 /* An asynchronous run begins, with these options. */
 EXPORT void optop_ort_run_leaves(void *options);
 
-/* first.c */
+/* legacy_profile.c */
 
 /* For a session that writes a profile under this prefix.  Free it; NULL if there is no memory. */
 struct first_runs *first_runs_await(const char *prefix);
@@ -97,7 +97,7 @@ bool first_runs_leave(
 /* Ends the profile, once, and records its runs after the fact. */
 void first_runs_record(struct first_runs *first, void (*session_end)(void *), void *session);
 
-/* profile.c */
+/* profile_file.c */
 
 /* A profile's nodes, in order of ending.  Times are from the start of the profile. */
 struct nodes {

@@ -16,15 +16,6 @@
 #define HOLD_NS 1000000000	 /* With no model or batch for this long, no run was beginning. */
 #define FRUITLESS_CALLS 8	 /* Of one model with no backward pass: this is not training. */
 
-/* What a thread needs of torch's callbacks. */
-enum need {
-	NEED_UNKNOWN,
-	NEED_NOTHING, /* Its training run is skipped, and Python will tell of the step's end. */
-	NEED_RANGES,  /* To see a batch or a step begin. */
-	NEED_OPS,
-	NEEDS
-};
-
 struct thread {
 	enum state { RUN_NONE, RUN_HELD, RUN_INFERRING, RUN_TRAINING } state;
 	bool unnamed;		/* A training run that is held until its optimizer is known. */
@@ -58,33 +49,13 @@ static _Atomic uint64_t inner_step_ns;		/* When a step inside a backward pass la
 static _Atomic uint8_t usual_models[NODES_MAX]; /* By a run's first model: how many it had last. */
 static bool sometimes, standby;
 
-/* Under sampling and standby, only what some thread needs is hooked. */
 static void
 set_need(struct thread *t, enum need need)
 {
-	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-	static _Atomic int threads[NEEDS];
-	static _Atomic enum hooks hooked = HOOKS_OPS;
-	enum hooks hooks = HOOKS_RANGES;
-
 	if (!sometimes)
 		return;
-	if (need != t->need) {
-		threads[need]++;
-		threads[t->need]--;
-		t->need = need;
-	}
-	if (threads[NEED_OPS] > 0)
-		hooks = HOOKS_OPS;
-	else if ((threads[NEED_NOTHING] > 0 && threads[NEED_RANGES] == 0) ||
-	    (standby && !optop_watched()))
-		hooks = HOOKS_NONE;
-	/* Never waits, since a forked child may find the mutex taken; the next run tries again. */
-	if (hooks != hooked && pthread_mutex_trylock(&mutex) == 0) {
-		abi_hook(hooks);
-		hooked = hooks;
-		pthread_mutex_unlock(&mutex);
-	}
+	needs_change(t->need, need, standby);
+	t->need = need;
 }
 
 static void

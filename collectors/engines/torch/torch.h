@@ -16,6 +16,15 @@ enum scope { SCOPE_OP = 0, SCOPE_BACKWARD = 1, SCOPE_RANGE = 7 };
 /* Each has those before it.  Any at all makes torch do more at every backward node. */
 enum hooks { HOOKS_NONE, HOOKS_RANGES, HOOKS_OPS };
 
+/* What a thread needs of torch's callbacks. */
+enum need {
+	NEED_UNKNOWN,
+	NEED_NOTHING, /* Its training run is skipped, and Python will tell of the step's end. */
+	NEED_RANGES,  /* To see a batch or a step begin. */
+	NEED_OPS,
+	NEEDS
+};
+
 #define NODES_MAX 65536
 #define SIZE_TEXT 96
 
@@ -40,8 +49,7 @@ uint64_t abi_hash_shapes(const void *function);
 void abi_print_shapes(const void *function, char *text, size_t size);
 int64_t abi_sequence_of(const void *function); /* The autograd node's number, or -1. */
 int64_t abi_next_sequence(void);
-const int64_t *abi_sizes(
-    const void *tensor, size_t *rank); /* Of a TensorImpl; NULL if it has none. */
+const int64_t *abi_sizes(const void *tensor, size_t *rank); /* Of a TensorImpl; or NULL. */
 bool abi_gradients_on(void);
 bool abi_in_backward(void);
 
@@ -49,6 +57,9 @@ bool abi_in_backward(void);
 #define COST_PERIOD 61 /* One callback in so many is timed.  A prime keeps step with no model. */
 void cost_count(uint64_t ns);
 void cost_count_naming(uint64_t ns); /* Of a new module.  Some models make one in every call. */
+
+/* needs.c */
+void needs_change(enum need from, enum need to, bool standby); /* Of one thread. */
 
 /* spans.c */
 void spans_begin(const void *function, enum scope scope);
@@ -68,7 +79,7 @@ void spans_enter_closure(void);
 bool spans_quiet(void);
 void spans_leave(bool raised);
 
-/* runs.c: told of what happens outside any op or module. */
+/* guess_runs.c: told of what happens outside any op or module. */
 void runs_prepare(void);
 bool runs_asleep(void); /* On standby with no viewer, when not even runs are followed. */
 bool runs_await_step(void);
