@@ -226,7 +226,8 @@ offer_line(struct file *f, char *line)
 
 		if (formats[i]->line == NULL)
 			continue;
-		if ((taken = formats[i]->line(f, f->states[i], line)) == -1)
+		taken = formats[i]->line(f, f->states[i], line);
+		if (taken == -1)
 			return -1;
 		if (taken == 1) {
 			f->format = formats[i];
@@ -300,7 +301,8 @@ read_stream(struct file *f, bool end)
 	/* An event that is still coming is looked at again only when there is much more of it. */
 	if (!end && f->text.n < 2 * f->waiting && f->text.n <= EVENT_MAX)
 		return 0;
-	if ((used = f->format->stream(f, state_of(f), f->text.at, f->text.n, end)) == -1)
+	used = f->format->stream(f, state_of(f), f->text.at, f->text.n, end);
+	if (used == -1)
 		return -1;
 	bytes_drop(&f->text, (size_t)used);
 	f->waiting = f->text.n;
@@ -382,9 +384,12 @@ finish_formats(struct file *f)
 {
 	for (size_t i = 0; i < FORMATS; i++) {
 		const struct file_format *format = formats[i];
-		bool used = format == f->format || (format->line != NULL && reads_lines(f));
+		bool used;
 
-		if (used && format->finish != NULL && format->finish(f, f->states[i]) == -1)
+		if (format->finish == NULL)
+			continue;
+		used = format == f->format || (format->line != NULL && reads_lines(f));
+		if (used && format->finish(f, f->states[i]) == -1)
 			return -1;
 	}
 	return 0;

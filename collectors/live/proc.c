@@ -62,7 +62,8 @@ living_thread(pid_t pid)
 	if (readlink(path, target, 1) != -1)
 		return pid;
 	snprintf(path, sizeof(path), "/proc/%d/task", (int)pid);
-	if ((tasks = opendir(path)) == NULL)
+	tasks = opendir(path);
+	if (tasks == NULL)
 		return pid;
 	do
 		thread = next_number(tasks);
@@ -139,13 +140,15 @@ proc_find_segments(pid_t pid, struct found *found)
 	int fd, error = 0;
 
 	snprintf(folder, sizeof(folder), "/proc/%d/task/%d/fd", (int)pid, (int)living_thread(pid));
-	if ((dir = opendir(folder)) == NULL)
+	dir = opendir(folder);
+	if (dir == NULL)
 		return -1;
 	while (error == 0 && (fd = next_number(dir)) != -1) {
 		ssize_t size;
 
 		snprintf(segment.path, sizeof(segment.path), "%s/%d", folder, fd);
-		if ((size = readlink(segment.path, target, sizeof(target) - 1)) == -1) {
+		size = readlink(segment.path, target, sizeof(target) - 1);
+		if (size == -1) {
 			/* Any other failure means that the descriptor was closed meanwhile. */
 			if (errno == EACCES)
 				error = errno;

@@ -45,7 +45,8 @@ find_run(struct past_run *found, const struct source *s, const struct query *q)
 
 		if (!query_has_label(q, series->label))
 			continue;
-		if ((run = latest_whole_run(s, series, &with_spans)) == NULL)
+		run = latest_whole_run(s, series, &with_spans);
+		if (run == NULL)
 			continue;
 		if (found->source == NULL || run_beats(run, &found->run, KEPT_LAST))
 			*found = (struct past_run){ s, series->label, *run };

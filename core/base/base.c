@@ -33,7 +33,8 @@ xcalloc(size_t count, size_t size)
 void *
 xrealloc(void *p, size_t count, size_t size)
 {
-	if ((p = reallocarray(p, MAX(count, 1), size)) == NULL)
+	p = reallocarray(p, MAX(count, 1), size);
+	if (p == NULL)
 		abort();
 	return p;
 }

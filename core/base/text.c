@@ -128,10 +128,12 @@ text_intern(struct texts *pool, const char *bytes, size_t size)
 
 	if (size == 0)
 		return NULL;
-	if ((e = find(pool, bytes, size, &hash)) != NULL)
+	e = find(pool, bytes, size, &hash);
+	if (e != NULL)
 		return e->text;
 	size = repair(valid, bytes, size);
-	if ((e = find(pool, valid, size, &hash)) != NULL)
+	e = find(pool, valid, size, &hash);
+	if (e != NULL)
 		return e->text;
 	e = xcalloc(1, sizeof(*e) + size + 1);
 	e->size = size;

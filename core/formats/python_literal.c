@@ -146,7 +146,8 @@ parse_item(struct parser *ps, cJSON *container)
 
 	if (cJSON_IsObject(container))
 		return parse_member(ps, container);
-	if ((value = parse_value(ps)) == NULL)
+	value = parse_value(ps);
+	if (value == NULL)
 		return false;
 	cJSON_AddItemToArray(container, value);
 	return true;

@@ -88,7 +88,8 @@ pass_on_last_line(struct watch *watch)
 
 	if (watch->status.exit_status <= 0 || watch->status.log == NULL)
 		return;
-	if ((file = fopen(watch->status.log, "re")) == NULL)
+	file = fopen(watch->status.log, "re");
+	if (file == NULL)
 		return;
 	fseek(file, -LOG_TAIL_BYTES, SEEK_END);
 	while (fgets(next, sizeof(next), file) != NULL)
@@ -157,7 +158,8 @@ run(struct server *server, struct error *err)
 			if (status->ended || status->exit_status != -1)
 				return 0;
 		}
-		if ((woke = watch_wait(&server->watch, STDIN_FILENO, due_ns, err)) == -1)
+		woke = watch_wait(&server->watch, STDIN_FILENO, due_ns, err);
+		if (woke == -1)
 			return -1;
 		if (was_told_to_end())
 			return 0;

@@ -153,7 +153,8 @@ watch_load(struct profile *p, const char *path, const char *warmup, struct error
 	void *files;
 	int result;
 
-	if ((files = files_collector.open(&target, p, &status, err)) == NULL)
+	files = files_collector.open(&target, p, &status, err);
+	if (files == NULL)
 		return -1;
 	result = read_to_end(files, err);
 	files_collector.close(files);

@@ -239,7 +239,8 @@ wait_and_take(struct dashboard *dash, struct error *err)
 
 	if (!is_out_of_time(dash))
 		until_ns = MIN(until_ns, dash->stop_ns);
-	if ((woke = watch_wait(&app->watch, keyboard, until_ns, err)) == -1)
+	woke = watch_wait(&app->watch, keyboard, until_ns, err);
+	if (woke == -1)
 		return -1;
 	app->now_ns = monotonic_ns();
 	if (woke & WOKE_DATA) {
@@ -281,7 +282,8 @@ run(struct dashboard *dash, struct error *err)
 			draw(dash);
 		if (sampling)
 			pace(dash, clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns);
-		if ((woke = wait_and_take(dash, err)) == -1)
+		woke = wait_and_take(dash, err);
+		if (woke == -1)
 			return -1;
 		redraw = (woke & (WOKE_INPUT | WOKE_SIGNAL)) != 0;
 	}
@@ -316,7 +318,8 @@ start(struct dashboard *dash, struct error *err)
 	else if (watch_open(&app->watch, target, err) == -1)
 		return -1;
 	signals_catch();
-	if ((dash->terminal = terminal_open(app->settings.mouse, err)) == NULL)
+	dash->terminal = terminal_open(app->settings.mouse, err);
+	if (dash->terminal == NULL)
 		return -1;
 	terminal_set_theme(dash->terminal, &app->theme);
 	return 0;

@@ -86,7 +86,8 @@ open_screen(FILE *input)
 
 		if (names[i] == NULL || text_is(names[i], "") || text_is(names[i], "unknown"))
 			continue;
-		if ((screen = newterm(names[i], stdout, input)) != NULL)
+		screen = newterm(names[i], stdout, input);
+		if (screen != NULL)
 			return screen;
 	}
 	return NULL;
@@ -138,7 +139,8 @@ terminal_open(bool mouse, struct error *err)
 		return NULL;
 	}
 	rescue.fd = fileno(input);
-	if ((screen = open_screen(input)) == NULL) {
+	screen = open_screen(input);
+	if (screen == NULL) {
 		error_set(err,
 		    "no terminal description is installed, not even xterm's; try `optop report`");
 		return NULL;

@@ -93,7 +93,8 @@ next_character(const char **text, uint32_t *code)
 		*code = '?';
 		return 1;
 	}
-	if ((width = wcwidth((wchar_t)*code)) >= 0)
+	width = wcwidth((wchar_t)*code);
+	if (width >= 0)
 		return width;
 	/* Without a UTF-8 locale, wcwidth(3) does not know even our own characters. */
 	if (wcschr(drawn, (wchar_t)*code) == NULL)

@@ -15,7 +15,8 @@ config_file_parse(const char *path, struct error *err)
 	size_t size;
 	cJSON *root;
 
-	if ((file = fopen(path, "re")) == NULL) {
+	file = fopen(path, "re");
+	if (file == NULL) {
 		error_set(err, "%s: %s", path, strerror(errno));
 		return NULL;
 	}

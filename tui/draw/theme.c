@@ -72,7 +72,8 @@ parse_style(struct style *out, char *text, const char *role, struct error *err)
 			*colour = number;
 			continue;
 		}
-		if ((which = choice_require(style_words, word, role, err)) == -1)
+		which = choice_require(style_words, word, role, err);
+		if (which == -1)
 			return error_set(err, "%s, 0 to 255", err->text);
 		if (which < BASIC_COLOURS)
 			*colour = which;
@@ -176,7 +177,8 @@ theme_load(struct theme *theme, const char *name, struct error *err)
 		theme->styles[role] = plain_style(role);
 	apply_file(theme, base, err);
 	free(base);
-	if ((path = find_named(name, err)) == NULL) {
+	path = find_named(name, err);
+	if (path == NULL) {
 		errno = ENOENT;
 		/* optop may have been copied without its themes, and is still usable. */
 		return text_is(name, "default") ? 0 : -1;

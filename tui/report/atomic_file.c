@@ -38,7 +38,8 @@ open_temporary(struct atomic_file *out)
 static void
 open_replacement(struct atomic_file *out, const char *path, mode_t mode)
 {
-	if ((out->path = realpath(path, NULL)) == NULL)
+	out->path = realpath(path, NULL);
+	if (out->path == NULL)
 		out->path = xformat("%s", path);
 	open_temporary(out);
 	if (out->file != NULL)

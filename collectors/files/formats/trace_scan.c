@@ -173,7 +173,8 @@ skip_nested(struct parser *ps, const char *p, int depth)
 		while (!special[(unsigned char)*p])
 			p++;
 		if (*p == '"') {
-			if ((p = nested_string_end(ps, p + 1)) == NULL)
+			p = nested_string_end(ps, p + 1);
+			if (p == NULL)
 				return NULL;
 		} else if (*p == '\0') {
 			return fail(ps, p);
@@ -221,7 +222,8 @@ parse_value(struct parser *ps, const char *p, int depth, struct slice *value)
 	const char *end;
 
 	if (*p == '"') {
-		if ((end = string_end(ps, p + 1, false)) == NULL)
+		end = string_end(ps, p + 1, false);
+		if (end == NULL)
 			return NULL;
 		*value = (struct slice){ p + 1, (size_t)(end - p - 1) };
 		return end + 1;
@@ -251,7 +253,8 @@ parse_key(struct parser *ps, const char *p, struct slice *key)
 	if (*p != '"')
 		return fail(ps, p);
 	key->at = p + 1;
-	if ((p = strict_string(ps, key->at)) == NULL)
+	p = strict_string(ps, key->at);
+	if (p == NULL)
 		return NULL;
 	key->size = (size_t)(p - key->at);
 	p = skip_spaces(p + 1);
@@ -279,7 +282,8 @@ parse_args(struct parser *ps, const char *p)
 
 	p = skip_spaces(p + 1);
 	while (*p != '}') {
-		if ((p = parse_key(ps, p, &key)) == NULL)
+		p = parse_key(ps, p, &key);
+		if (p == NULL)
 			return NULL;
 		value = member_of(ps, key, arg_names, COUNT(arg_names));
 		p = parse_value(ps, p, 2, value != NULL ? value : &ignored);
@@ -299,7 +303,8 @@ parse_event(struct parser *ps, const char *p)
 	while (*p != '}') {
 		const char *name_end = NULL;
 
-		if ((p = parse_key(ps, p, &key)) == NULL)
+		p = parse_key(ps, p, &key);
+		if (p == NULL)
 			return NULL;
 		value = member_of(ps, key, event_names, COUNT(event_names));
 		if (value == &members[EVENT_NAME] && *p == '"' &&
@@ -427,7 +432,8 @@ slice_text(struct slice slice, char *out, size_t size)
 			out[used++] = *p++;
 			continue;
 		}
-		if ((length = unescape(&p, end, out + used)) == 0) {
+		length = unescape(&p, end, out + used);
+		if (length == 0) {
 			snprintf(out, size, "%.*s", (int)slice.size, slice.at);
 			return out;
 		}

@@ -191,6 +191,8 @@ run_around(const struct sweeper *w, const struct trace_span *span)
 	bool own_process_only = w->traits & PROCESS_HAS_RUNS;
 	struct trace_run *other = NULL;
 
+	if (w->runs.at == NULL)
+		return NULL;
 	for (size_t i = begun; i > oldest; i--) {
 		struct trace_run *r = &w->runs.at[i - 1];
 

@@ -68,7 +68,8 @@ spawn(const struct target *target, const struct inbox *inbox, int output, struct
 
 	if (pipe2(ends, O_CLOEXEC) == -1)
 		return error_set(err, "pipe: %s", strerror(errno));
-	if ((child = fork()) == 0)
+	child = fork();
+	if (child == 0)
 		become_command(target, inbox, output, ends[1]);
 	if (child == -1)
 		error_set(err, "fork: %s", strerror(errno));
@@ -90,9 +91,11 @@ spawn_with_log(const struct target *target, const struct inbox *inbox, struct sp
 	int log, output;
 	pid_t child = -1;
 
-	if ((log = log_create(target->launch.command[0], &path, err)) == -1)
+	log = log_create(target->launch.command[0], &path, err);
+	if (log == -1)
 		return -1;
-	if ((output = spool_open(spool, log, path, err)) != -1) {
+	output = spool_open(spool, log, path, err);
+	if (output != -1) {
 		child = spawn(target, inbox, output, err);
 		close(output);
 	}

@@ -81,7 +81,8 @@ create_at(const char *prefix, const char *program, char **path)
 
 	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime(&now));
 	*path = xformat("%s%s-%.40s-XXXXXX.log", prefix, stamp, basename(program));
-	if ((fd = mkostemps(*path, (int)strlen(".log"), O_CLOEXEC)) == -1) {
+	fd = mkostemps(*path, (int)strlen(".log"), O_CLOEXEC);
+	if (fd == -1) {
 		free(*path);
 		*path = NULL;
 		return -1;

@@ -115,7 +115,8 @@ log_tail_read(struct log_tail *tail, const char *path, bool deep)
 		return;
 	if (stamp_of(&file) == tail->stamp && log_tail_covers(tail, deep))
 		return;
-	if ((fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) == -1)
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd == -1)
 		return;
 	offset = MAX(file.st_size - most, 0);
 	tail->text = xrealloc(tail->text, (size_t)most + 1, 1);
