@@ -79,8 +79,8 @@ first_runs_record(struct first_runs *first, void (*session_end)(void *), void *s
 			break;
 		}
 		work = profile_record(&nodes, node, run->start_ns, !first->overlapped);
-		cost_count(
-		    node->duration_ns + reading_ns * work.nodes / nodes.n, node->duration_ns, work);
+		cost_count(run->label, node->duration_ns + reading_ns * work.nodes / nodes.n,
+		    node->duration_ns, work);
 		optop_guess_backdate(run->start_ns);
 		optop_guess_end(run->start_ns + node->duration_ns);
 	}

@@ -128,7 +128,7 @@ struct work profile_record(
 
 /* cost.c */
 
-/* Tells liboptop what recording costs, after a run that took `all_ns` with its file. */
-void cost_count(uint64_t all_ns, uint64_t run_ns, struct work work);
+/* Tells liboptop what recording costs, after a call that took `call_ns` with its file. */
+void cost_count(const char *label, uint64_t call_ns, uint64_t profiled_ns, struct work work);
 
 #endif

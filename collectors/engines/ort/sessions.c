@@ -212,7 +212,7 @@ record_run(void)
 	run = nodes.n > 0 ? &nodes.at[nodes.n - 1] : NULL;
 	if (run != NULL && run->is_run) {
 		work = profile_record(&nodes, run, call.start_ns, true);
-		cost_count(optop_now() - call.start_ns, run->duration_ns, work);
+		cost_count(call.label, optop_now() - call.start_ns, run->duration_ns, work);
 		end_ns = call.start_ns + run->duration_ns;
 		call.session->failures = 0;
 	} else if (atomic_fetch_add(&call.session->failures, 1) == FAILURES_MAX - 1) {
